@@ -37,6 +37,7 @@ FAULTS = """() => {
     ...named("broken image", all("img").filter((image) => !image.naturalWidth)),
     ...named("no alt text", all("article img").filter((image) => !image.alt.includes(" "))),
     ...named("unrendered maths", all(".math").filter(unrendered)),
+    ...named("withheld conclusion", all(".withheld")),
     ...named("raw data frame", all("table.dataframe")),
     ...(prose.textContent.match(/\\$[^$]+\\$|\\{(result|doc|numref|cite\\S*)\\}/g) ?? []).map(
       (markup) => `raw markup: ${markup}`),

@@ -50,6 +50,20 @@ def test_only_a_successful_record_command_changes_the_record(toy):
     assert Manifest.read(toy.results / "toy").values["height"].value == pytest.approx(0.6, abs=0.02)
 
 
+def test_a_skipped_download_forgives_no_edited_limit(toy):
+    toy.claims.write_text(toy.claims.read_text().replace("TALL: 1", "TALL: 2"))
+    code, output = paperlib("verify", "--skip-unavailable", TOY_OFFLINE="1")
+    assert code == 1
+    assert "The limit TALL was 1" in output
+
+
+def test_a_damaged_notebook_is_named(toy):
+    toy.notebook("toy").write_text("<<<<<<< ours")
+    code, output = paperlib("verify")
+    assert (code, output.count("\n")) == (1, 1)
+    assert "toy.ipynb is no notebook" in output
+
+
 @pytest.mark.parametrize(
     ("arguments", "hint"),
     [
@@ -101,8 +115,11 @@ def test_two_runs_at_once_each_get_their_own_folder_and_page(toy):
 
 def test_the_build_marks_what_it_could_not_verify_and_fails_on_an_unknown_name(toy):
     front, page = toy.book / "index.md", toy.build / "html/toy.html"
+    front.write_text(front.read_text() + "```{finding} toy.height > 1\nIt is tall.\n```\n")
     code, output = paperlib("build", "--recompute", "--skip-unavailable", TOY_OFFLINE="1")
     assert code == 0, output
+    assert "index: a conclusion is withheld" in output
+    assert "toy: a conclusion" not in output
     assert "recorded, not verified" in output
     assert "recorded, not verified" in page.read_text()
     index = (toy.build / "html/index.html").read_text()

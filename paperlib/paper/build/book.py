@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 from paperlib.paper.build.execute import Exit, Outcome, execute
 from paperlib.paper.build.pdf import find_browser, print_pdfs
 from paperlib.paper.build.render import render
-from paperlib.paper.build.stage import stage_chapter, stage_project
+from paperlib.paper.build.stage import archived, stage_chapter, stage_project
 from paperlib.paper.build.verify import LOAD, RECOMPUTE, Say, report, worst
 from paperlib.paper.digest import digest, library_digest
 from paperlib.paper.project import LITTER, Project
@@ -79,7 +79,8 @@ def _render_book(
 ) -> None:
     source, html = project.build / "source", project.build / "html"
     built = [_built(project, name) for name in project.chapters()]
-    stamp = digest([project.book, project.config, *built], library + str(unverified))
+    inputs = [project.book, project.config, *built, *archived(project)]
+    stamp = digest(inputs, library + str(unverified))
     if _stamp(html) != stamp:
         say("Rendering the pages.")
         shutil.rmtree(source, ignore_errors=True)
@@ -91,6 +92,9 @@ def _render_book(
         stage_project(project, source)
         render(source, project.config, html)
         (html / _STAMP).write_text(stamp)
+    for page in sorted(html.rglob("*.html")):
+        if b'class="withheld' in page.read_bytes():
+            say(f"{page.stem}: a conclusion is withheld, since the results do not support it.")
     say(f"The book is at {html / 'index.html'}")
     if pdf:
         for path in print_pdfs(html, project.book / "_toc.yml", project.build):

@@ -22,6 +22,7 @@ from papermill.exceptions import PapermillExecutionError
 from paperlib.instrument.progress import LINE_VARIABLE
 from paperlib.paper.build.forking import ForkingProvisioner
 from paperlib.paper.notebook.launch import Launch
+from paperlib.paper.notebook.parameters import stored_cells
 from paperlib.paper.project import ROOT_VARIABLE, Project
 from paperlib.paper.records import manifest
 
@@ -62,6 +63,8 @@ def execute(
 
     Each gets a new folder under ``into``, by default ``_build/executed``.
     """
+    for name in names:  # an unknown or damaged one is refused before any other runs
+        stored_cells(project.notebook(name))
     names = _longest_first(project, names)
     cores = joblib.cpu_count()
     at_once = max(1, min(cores, len(names), MOST_AT_ONCE))
@@ -91,11 +94,8 @@ def execute(
 
 
 def _longest_first(project: Project, names: Sequence[str]) -> list[str]:
-    """The chapters in the order that leaves none running alone. An unknown name is refused."""
-    seconds = {
-        name: manifest.recorded_seconds(project.results / project.notebook(name).stem) or 0
-        for name in names
-    }
+    """The chapters in the order that leaves none running alone."""
+    seconds = {name: manifest.recorded_seconds(project.results / name) or 0 for name in names}
     return sorted(seconds, key=lambda name: -seconds[name])
 
 
@@ -114,7 +114,7 @@ def _run(
     environment: Mapping[str, str],
     forked: bool,
 ) -> tuple[Exit, str]:
-    told = replace(launch, folder=folder).environment()
+    told = replace(launch, folder=folder, notebook=name).environment()
     variables = {ROOT_VARIABLE: str(project.root), **told, **environment}
     try:
         with tempfile.TemporaryDirectory(dir=short_scratch()) as sockets:

@@ -60,9 +60,15 @@ def print_page(page: Path) -> Path:
     # Virtual time lets the mathematics be typeset before the page is printed.
     command += ["--virtual-time-budget=60000", f"--print-to-pdf={printed}", page.resolve().as_uri()]
     environment = os.environ | {"TMPDIR": short_scratch() or tempfile.gettempdir()}
-    done = subprocess.run(
-        command, env=environment, capture_output=True, text=True, timeout=_PATIENCE_SECONDS
-    )
+    try:
+        done = subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=_PATIENCE_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise PaperError(
+            f"{browser} printed no PDF in {_PATIENCE_SECONDS} s. Try again on an idle machine, or "
+            f"name another browser in {BROWSER_VARIABLE}."
+        ) from None
     if not printed.exists():
         raise PaperError(f"{browser} printed no PDF:\n{done.stderr[-2000:]}")
     return printed

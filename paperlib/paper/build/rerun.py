@@ -23,6 +23,7 @@ from paperlib.paper.notebook.parameters import check_names, declared_by
 from paperlib.paper.project import Project
 from paperlib.paper.records.compare import side_by_side
 from paperlib.paper.records.manifest import Manifest, whole
+from paperlib.paper.records.store import to_csv
 
 # Of MathJax, what typesets TeX for one page. The rest is other formats, and speech.
 _MATHJAX_NEEDED = re.compile(r"tex-chtml\.js|input/tex/extensions/.*|output/chtml/fonts/woff.*")
@@ -33,8 +34,11 @@ def rerun(project: Project, name: str, parameters: Mapping[str, Any], *, say: Sa
     launch = Launch(cache=project.build / "cache", parameters=dict(parameters), exporting=True)
     (outcome,) = execute(project, [name], launch, into=project.workspace / "runs")
     if outcome.exit is Exit.WRONG_CALL:
+        message = outcome.message.removeprefix("UsageError: ")
+        if (kept := outcome.folder / "unfinished").exists():
+            raise UsageError(f"{message}\nThe tables so far are kept in {kept}")
         shutil.rmtree(outcome.folder)
-        raise UsageError(outcome.message.removeprefix("UsageError: "))
+        raise UsageError(message)
     if report(outcome, "done", say) is Exit.HOLDS:
         with tempfile.TemporaryDirectory() as scratch:
             source = Path(scratch)
@@ -54,7 +58,8 @@ def _compare(project: Project, name: str, run: Path, source: Path) -> Iterator[s
     before = Claims.read(project.claims).reread(Manifest.read(project.results / name))
     after = Manifest.read(run)
     (run / "tables").mkdir(exist_ok=True)
-    side_by_side(before, after).to_csv(run / "tables" / "beside-the-record.csv", index=False)
+    content, _ = to_csv(side_by_side(before, after))
+    (run / "tables" / "beside-the-record.csv").write_bytes(content)
     cells = nbformat.read(project.notebook(name), as_version=4).cells
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     yield summary.changed_parameters(before, after)

@@ -43,18 +43,26 @@ def stage_chapter(run: Path, name: str, source: Path, *, warning: str = "") -> N
         shutil.copyfile(path, results / path.name)
 
 
-def stage_project(project: Project, source: Path) -> None:
-    """Put an archive of the project into ``source``, if it is a checkout and so runs by itself."""
+def archived(project: Project) -> list[Path]:
+    """What the project's archive holds: nothing, unless it is a checkout and so runs by itself."""
     if not all((project.root / name).exists() for name in _LIBRARY):
+        return []
+    paths = (project.root / name for name in (*SOURCES, *_LIBRARY, *_BESIDE))
+    return [path for path in paths if path.exists()]
+
+
+def stage_project(project: Project, source: Path) -> None:
+    """Put an archive of the project into ``source``."""
+    if not (paths := archived(project)):
         return
     archive = (source / ARCHIVE).with_suffix("")
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch) / archive.name
         copy.mkdir()
-        for path in (project.root / name for name in (*SOURCES, *_LIBRARY, *_BESIDE)):
+        for path in paths:
             if path.is_dir():
                 shutil.copytree(path, copy / path.name, ignore=LITTER)
-            elif path.exists():
+            else:
                 shutil.copyfile(path, copy / path.name)
         shutil.make_archive(str(archive), "zip", scratch)
 

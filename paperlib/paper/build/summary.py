@@ -20,7 +20,7 @@ def changed_parameters(recorded: Manifest, run: Manifest) -> str:
         for name, value in run.parameters.items()
         if value != recorded.parameters.get(name)
     ]
-    return f"Changed: {'; '.join(changes) or 'nothing, and every number holds'}."
+    return f"Changed: {'; '.join(changes) or 'nothing'}."
 
 
 def conclusions(

@@ -18,11 +18,18 @@ LOAD = Launch(parameters={"recompute": False})
 
 
 def verify(project: Project, names: Sequence[str], *, skip_unavailable: bool, say: Say) -> Exit:
-    exits = []
-    for outcome in execute(project, names, RECOMPUTE):
-        exits.append(report(outcome, "holds", say, skip_unavailable=skip_unavailable))
-        if outcome.exit is Exit.HOLDS:
-            shutil.rmtree(outcome.folder)
+    exits, skipped = [], []
+
+    def check(chapters: Sequence[str], launch: Launch, success: str) -> None:
+        for outcome in execute(project, chapters, launch):
+            exits.append(report(outcome, success, say, skip_unavailable=skip_unavailable))
+            if outcome.exit is Exit.HOLDS:
+                shutil.rmtree(outcome.folder)
+            elif outcome.exit is Exit.UNAVAILABLE and skip_unavailable:
+                skipped.append(outcome.name)
+
+    check(names, RECOMPUTE, "holds")
+    check(list(skipped), LOAD, "its rules and tolerances are as recorded")
     return worst(exits)
 
 

@@ -26,7 +26,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
     ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
+    # NaN alone is unequal to itself, and no comparison with it may hold.
+    ast.NotEq: lambda left, right: left != right and left == left and right == right,
 }
 # Past this many values, only one is moved at a time.
 _MOST_CORNERS = 6
@@ -61,7 +62,14 @@ class Rule:
         return self._evaluate(node, {})
 
     def unmeasured(self) -> list[str]:
-        return [name for name, value in self.values.items() if value.value is None]
+        """The names that have no value, or lack an interval whose end the rule asks for."""
+        calls = (node for node in ast.walk(self.tree) if isinstance(node, ast.Call))
+        ends = {name for call in calls if ast.unparse(call.func) in _ENDS for name in _names(call)}
+        return [
+            name
+            for name, value in self.values.items()
+            if value.value is None or (name in ends and not value.interval)
+        ]
 
     def borderline(self) -> bool:
         """Whether the answer changes when the values move within their tolerances."""
@@ -80,7 +88,9 @@ class Rule:
             low, high = value.interval or (0, 0)
             # Between the ends, a rule on a value's size turns at 0.
             others = [low, high, min(max(0, low), high)] if value.interval else []
-            moved = [{name: value.model_copy(update={"value": other})} for other in others]
+            # Each is taken for the truth, so a rule on an interval's end turns too.
+            known = [{"value": other, "interval": (other, other)} for other in others]
+            moved = [{name: value.model_copy(update=each)} for each in known]
             if any(Rule(self.text, self.values | each).holds() != answer for each in moved):
                 found.append(name)
         return found
@@ -107,7 +117,7 @@ class Rule:
                 func=ast.Name(id=end), args=[ast.Name() | ast.Attribute() as of_what]
             ) if end in _ENDS:
                 name = ast.unparse(of_what)
-                interval = self.values[name].interval or (-math.inf, math.inf)
+                interval = self.values[name].interval or (math.nan, math.nan)
                 return interval[_ENDS[end]] + moved.get(name, 0)
             case ast.Call(func=ast.Name(id=function), args=arguments) if function in _FUNCTIONS:
                 numbers = [of(argument) for argument in arguments]

@@ -118,14 +118,14 @@ class Claims(BaseModel):
         return self.judge(manifest.chapter, manifest.values, subjects)
 
     def reread(self, manifest: Manifest) -> Manifest:
-        """The manifest in today's words: format 1 said of a void test that it differs."""
+        """The manifest in today's words: format 1 gave a void test a verdict."""
         if manifest.binds:
             return manifest
         void = {each.claim.id for each in self.judge_recorded(manifest) if each.void}
         reworded = {
             name: entry.model_copy(update={"status": NO_VERDICT})
             for name, entry in manifest.claims.items()
-            if name in void and entry.status.endswith("differs")
+            if name in void
         }
         return manifest.model_copy(update={"claims": manifest.claims | reworded})
 

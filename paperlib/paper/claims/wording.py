@@ -23,7 +23,7 @@ _MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE,
 def reasons(rule: Rule) -> str:
     """The comparisons that decide a rule, such as ``τ −0.24 is not within 0.2 of 0``."""
     if missing := rule.unmeasured():
-        return "; ".join(f"{_label(rule, name)} was not measured" for name in missing)
+        return "; ".join(_lack(rule, name) for name in missing)
     return "; ".join(dict.fromkeys(each.rstrip(",") for each in _deciding(rule, rule.tree)))
 
 
@@ -34,6 +34,11 @@ def spans(rule: Rule) -> list[str]:
         "spans the limit"
         for name in rule.spanning()
     ]
+
+
+def _lack(rule: Rule, name: str) -> str:
+    lack = "was not measured" if rule.values[name].value is None else "has no interval"
+    return f"{_label(rule, name)} {lack}"
 
 
 def _deciding(rule: Rule, node: ast.expr) -> Iterator[str]:

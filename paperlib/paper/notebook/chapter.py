@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
@@ -11,7 +12,13 @@ from paperlib.paper import markup
 from paperlib.paper.claims.statuses import Claims
 from paperlib.paper.errors import PaperError, UsageError
 from paperlib.paper.notebook import ending, figures, page
-from paperlib.paper.notebook.checks import changes, check_claims, check_record, measuring
+from paperlib.paper.notebook.checks import (
+    changes,
+    check_claims,
+    check_entries,
+    check_record,
+    measuring,
+)
 from paperlib.paper.notebook.citing import group_name
 from paperlib.paper.notebook.launch import Launch
 from paperlib.paper.notebook.measurements import Measurements
@@ -62,11 +69,18 @@ class Chapter:
         self.name = name
         self._recompute: bool = given["recompute"]
         self._sweep = Sweep(given.get("jobs", 1), given.get("scheduler", ""))
-        self._swept: set[str] = set()
+        self._caches: dict[str, Path] = {}
         self._cells_run: list[str] = namespace["In"]
         self._project = Project.find()
         self._launch = Launch.from_environment()
         self._claims = Claims.read(self._project.claims)
+        if self._recompute:
+            check_entries([claim for claim in self._claims.claims if claim.chapter == name])
+            if (file := self._launch.notebook) not in (None, name):
+                raise PaperError(
+                    f"{file}.ipynb calls itself {name!r}, and would stand in for that chapter. "
+                    f"Write Chapter({file!r}, globals())."
+                )
         parameters = measuring(given)
         self._changes = changes(measuring(defaults), parameters)
         self._record = self._read_record(measuring(defaults), declares=tolerance is not None)
@@ -121,14 +135,12 @@ class Chapter:
         the code, this sweep's ``name`` and its position, so an interrupted run resumes. A cell may
         be sent to another process: it must not use the chapter or a cached function.
         """
-        if name in self._swept:
+        if name in self._caches:
             raise PaperError(f"Two sweeps are named {name!r}. Give each its own name.")
         cache = self._launch.cache
         if cache:
-            self._swept.add(name)
-            cache /= (
-                f"{self.name}-{cache_key(name, self._cells_run, self._measurements.parameters)}"
-            )
+            key = cache_key(name, self._cells_run, self._measurements.parameters)
+            cache = self._caches[name] = cache / f"{self.name}-{key}"
         return replace(self._sweep, cache=cache).run(list(cells), name)
 
     def recorded(self, chapter: str, table: str) -> pd.DataFrame:
@@ -241,6 +253,9 @@ class Chapter:
         if not self._changes:
             check_claims(judgements, self._measurements.tables)
         run = self._measurements.record({each.claim.id: each.entry() for each in judgements})
+        # Nothing is left to resume, and the next run must measure for itself.
+        for cache in self._caches.values():
+            shutil.rmtree(cache, ignore_errors=True)
         ending.show_claims(judgements)
         ending.show_rerun(run, self._compare(run))
         if folder := self._launch.folder:

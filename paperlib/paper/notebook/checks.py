@@ -1,10 +1,11 @@
 """Whether a notebook, its record and its claims belong together."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from paperlib.paper.claims.claim import Claim
 from paperlib.paper.claims.statuses import NOT_RUN, Judgement
 from paperlib.paper.errors import PaperError, RecordError, suggestion
 from paperlib.paper.notebook.parameters import HOW_TO_RUN
@@ -36,8 +37,18 @@ def check_record(manifest: Manifest, defaults: Mapping[str, Any], *, must_bind: 
     if must_bind and not manifest.binds:
         raise RecordError(
             f"The record of {name} has format 1, and so not the notebook's tolerances. "
-            f"Run `paperlib record {name} --keep-tables`."
+            f"Run `paperlib record {name}`."
         )
+
+
+def check_entries(claims: Sequence[Claim]) -> None:
+    """Refuse a claim that a record could not hold to account."""
+    ids = [claim.id for claim in claims]
+    for claim in claims:
+        if ids.count(claim.id) > 1:
+            raise PaperError(f"claims.yml has two claims with the id {claim.id}. Rename one.")
+        if not claim.parts:
+            raise PaperError(f"Claim {claim.id} has no rule. Give it at least one under `parts`.")
 
 
 def check_claims(judgements: Iterable[Judgement], tables: Collection[str]) -> None:

@@ -26,6 +26,8 @@ class Launch:
     cache
         Where sweeps keep their finished cells. Only ``paperlib run`` names one, so a verified or
         recorded number is always measured.
+    notebook
+        The name of the notebook's file, which must be its chapter's.
     parameters
         What papermill injects into the notebook.
     exporting
@@ -38,6 +40,7 @@ class Launch:
     cache: Path | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
     exporting: bool = False
+    notebook: str | None = None
 
     def environment(self) -> dict[str, str]:
         return {_VARIABLE: TypeAdapter(Launch).dump_json(self, exclude={"parameters"}).decode()}

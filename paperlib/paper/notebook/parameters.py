@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from paperlib.paper.errors import UsageError, suggestion
+from paperlib.paper.errors import PaperError, UsageError, suggestion
 
 # Ranges have one-word names because papermill reads only simple annotations.
 Count = Annotated[int, Field(ge=1, le=10_000_000)]
@@ -61,9 +61,18 @@ def declared_in(cell: str) -> dict[str, Parameter]:
     return parameters
 
 
+def stored_cells(notebook: Path) -> list[dict[str, Any]]:
+    try:
+        return json.loads(notebook.read_bytes())["cells"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise PaperError(
+            f"{notebook} is no notebook ({error}). Restore it from version control."
+        ) from None
+
+
 def declared_by(notebook: Path) -> dict[str, Parameter]:
     """The parameters of a stored notebook."""
-    for cell in json.loads(notebook.read_text(encoding="utf-8"))["cells"]:
+    for cell in stored_cells(notebook):
         if "parameters" in cell["metadata"].get("tags", []):
             return declared_in("".join(cell["source"]))
     raise UsageError(f"{notebook.name} has no cell tagged 'parameters'. Tag the one that has them.")
@@ -78,7 +87,7 @@ def settle(namespace: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         if "recompute" in (found := declared_in(cell)):
             declared, passed = found, []
         elif cell.startswith("# Parameters\n"):
-            passed = [line.partition(" = ")[0] for line in cell.splitlines()[1:] if line]
+            passed = re.findall(r"^(\S+) = ", cell, flags=re.M)  # black may wrap a long value
     if not {"seeds", "seed", "recompute"} <= declared.keys():
         raise UsageError(
             "A chapter runs in a notebook whose parameters cell declares seeds, seed and "

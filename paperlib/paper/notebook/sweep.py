@@ -99,7 +99,8 @@ def _run_pickled(index: int, cell: bytes) -> tuple[int, bytes]:
 
 def _store(path: Path, content: bytes) -> None:
     """Write whole or not at all, even if another run stores the same cell."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-        partial.write(content)
-    Path(partial.name).replace(path)
+    with suppress(FileNotFoundError):  # that run may finish, and clear the cache
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+            partial.write(content)
+        Path(partial.name).replace(path)

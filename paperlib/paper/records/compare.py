@@ -107,7 +107,7 @@ def _ends(value: Value) -> str:
 
 
 def _claim_differences(name: str, old: ClaimEntry, new: ClaimEntry) -> Iterator[str]:
-    if old.status != new.status and not (old.borderline or new.borderline):
+    if old.status != new.status and not old.borderline:
         yield f"The claim {name} was '{old.status}', and is now '{new.status}'."
 
 

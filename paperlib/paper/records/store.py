@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -80,13 +81,17 @@ def to_csv(frame: pd.DataFrame) -> tuple[bytes, dict[str, str]]:
         if kind == "text":
             text = frame[name].astype("string")
             frame[name] = text.str.replace(_FORMULA_START, r"'\1", regex=True)
-    return frame.to_csv(index=False, float_format="%.7g", lineterminator="\n").encode(), columns
+    header = [re.sub(_FORMULA_START, r"'\1", str(name)) for name in columns]
+    text = frame.to_csv(index=False, header=header, float_format="%.7g", lineterminator="\n")
+    return text.encode(), columns
 
 
 def from_csv(content: bytes, columns: Mapping[str, str]) -> pd.DataFrame:
     dtypes = {"bool": bool, "int": "int64", "float": "float64", "text": str}
     frame = pd.read_csv(
         io.BytesIO(content),
+        header=0,
+        names=list(columns),
         dtype={name: dtypes[kind] for name, kind in columns.items()},
         keep_default_na=False,
         na_values={name: [""] for name, kind in columns.items() if kind == "float"},

@@ -22,6 +22,7 @@ VALUES = {
         ("max(a.b, c) == a.b and not word == 'partial'", True, False),
         ("lost < 1 or lost >= 1", False, False),
         ("low(c) > -100", False, False),
+        ("low(c) <= 0 or high(c) > 0 or low(lost) <= 0 or lost != 0", False, False),
         ("min(1, lost) < 2", False, False),
     ],
 )

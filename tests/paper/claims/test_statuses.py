@@ -73,6 +73,14 @@ def test_a_void_test_gives_its_reason_and_still_shows_its_parts(tau, reach, reas
     assert judgement.parts == {"It is used": tau is not None}
 
 
+def test_a_rule_on_an_interval_has_no_verdict_without_one():
+    judgement = judged({"a.probe.tau": 0.9}, parts={"It may be 0": "low(a.probe.tau) <= 0"})
+    assert (judgement.status, *judgement.void_reasons) == (
+        "no verdict",
+        "It may be 0: τ has no interval",
+    )
+
+
 @pytest.mark.parametrize(
     ("first", "second", "control", "may_become"),
     [

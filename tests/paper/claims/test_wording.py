@@ -38,7 +38,8 @@ def test_a_rule_names_the_comparisons_that_decide_it(rule, words):
     [
         ("abs(next.tau) < ZERO", True),  # both ends fail, and the middle holds
         ("next.tau > 0", True),
-        ("low(next.tau) > 0", False),
+        ("low(next.tau) > 0", True),
+        ("low(head.tau) > 0", False),
         ("head.tau > ZERO", False),
     ],
 )

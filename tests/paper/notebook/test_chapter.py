@@ -24,6 +24,27 @@ def test_a_misspelt_parameter_stops_the_run_before_it_measures(toy, play, monkey
         play(sedes=2)
 
 
+def test_a_value_that_black_has_wrapped_is_one_parameter(toy, play):
+    wrapped = "# Parameters\nwidths = [\n    4,\n    8,\n]\n"
+    assert play(cells=[*play.cells[:2], wrapped, *play.cells[2:]])["widths"] == [4, 8]
+
+
+def test_a_copy_that_keeps_its_originals_name_is_refused(toy, play):
+    with pytest.raises(PaperError, match=r"Write Chapter\('mine'"):
+        play(Launch(recording=True, notebook="mine"))
+
+
+@pytest.mark.parametrize(
+    ("entry", "complaint"),
+    [("id: X1, parts: {Tall: height > 9}", "two claims"), ("id: X2, parts: {}", "X2 has no rule")],
+)
+def test_a_claim_that_would_escape_verification_is_refused(toy, play, entry, complaint):
+    rest = "chapter: toy, says: a, where: b, paper: c, ours: d"
+    toy.claims.write_text(toy.claims.read_text() + f"  - {{{entry}, {rest}}}\n")
+    with pytest.raises(PaperError, match=complaint):
+        play()
+
+
 def test_parameters_are_converted_in_place(toy, play):
     namespace = play(widths="4,8", level="1e-3")
     assert (namespace["widths"], namespace["level"]) == ([4, 8], 0.001)

@@ -75,6 +75,8 @@ squares = chapter.sweep("squares", [lambda n=n: square(n) for n in range(4)])
     assert cells_run_by(rerun) == "1"
     assert cells_run_by(rerun, seed=1) == "0123"
     assert cells_run_by(rerun, cells=[*cells[:3], sweeping + "# edited"]) == "0123"
+    to_the_end = [*cells, "chapter.finish()"]
+    assert [cells_run_by(rerun, cells=to_the_end) for _ in range(2)] == ["", "0123"]
     assert [cells_run_by(RECOMPUTE), cells_run_by(RECOMPUTE)] == ["0123", "0123"]
 
 

@@ -12,9 +12,9 @@ from paperlib.paper.records.store import Record, from_csv, to_csv
 
 def test_text_stays_text_in_a_csv_file():
     words = ["=1+1", "+x", "-y", "@z", "'quoted", "NA", "007", "", 'a,"b"\nc', "φ"]
-    table = pd.DataFrame({"word": words, "number": [-1.5, np.nan] * 5, "flag": True, "count": -2})
+    table = pd.DataFrame({"word": words, "number": [-1.5, np.nan] * 5, "flag": True, "=sum": -2})
     content, columns = to_csv(table)
-    assert content.splitlines()[1] == b"'=1+1,-1.5,True,-2"
+    assert content.splitlines()[:2] == [b"word,number,flag,'=sum", b"'=1+1,-1.5,True,-2"]
     pd.testing.assert_frame_equal(from_csv(content, columns), table, check_dtype=False)
 
 

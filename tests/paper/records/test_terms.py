@@ -77,7 +77,7 @@ def test_a_table_that_was_forged_with_a_wide_tolerance_fails(toy, play, version)
 def test_calling_a_record_format_1_does_not_lift_a_declaring_notebooks_checks(toy, play):
     record(toy, play, declaring(play, {}))
     forge(toy, lambda content, _: content.update(format_version=1))
-    with pytest.raises(RecordError, match="--keep-tables"):
+    with pytest.raises(RecordError, match=r"format 1.*paperlib record toy`"):
         play(cells=declaring(play, {}))
 
 
@@ -102,11 +102,12 @@ def test_a_released_record_skips_the_checks_that_it_lacks_the_means_for(released
     assert play()["heights"].equals(play(recompute=False)["heights"])
 
 
-def test_a_released_void_status_is_read_as_no_verdict(released, play, tmp_path):
-    released.claims.write_text(released.claims.read_text() + "    controls: height > TALL\n")
-    with pytest.raises(VerificationError, match="was 'reproduced', and is now 'no verdict'"):
+@pytest.mark.parametrize("status", ["differs", "partly reproduced"])
+def test_a_released_void_status_is_read_as_no_verdict(released, play, tmp_path, status):
+    forge(released, lambda content, _: content["claims"]["X1"].update(status=status))
+    with pytest.raises(VerificationError, match=f"was '{status}', and is now 'reproduced'"):
         play()
-    forge(released, lambda content, _: content["claims"]["X1"].update(status="differs"))
+    released.claims.write_text(released.claims.read_text() + "    controls: height > TALL\n")
     play(Launch(tmp_path / "run"))
     assert Manifest.read(tmp_path / "run").claims["X1"].status == "no verdict"
 
