@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from paperlib.instrument import palette
-from paperlib.paper.notebook.figures import LABELS, interval
+from paperlib.paper.notebook.figures import LABELS, error_bar
 from paperlib.worlds.physics import SYSTEMS
 
 if TYPE_CHECKING:
@@ -78,9 +78,9 @@ def seeds_by_case(axes: Axes, table: pd.DataFrame, column: str) -> None:
             conditions.index(condition) - (len(conditions) - 1) / 2
         )
         axes.scatter(values, np.full(len(values), height), 9, colour, alpha=0.45, linewidths=0)
-        margin = interval(values)[1] - values.mean()
+        arms = error_bar(values)
         axes.errorbar(
-            values.mean(), height, xerr=margin, fmt="|", color=colour, ms=7, mew=1.6, lw=0.9
+            values.mean(), height, xerr=arms, fmt="|", color=colour, ms=7, mew=1.6, lw=0.9
         )
     axes.set_yticks(range(len(cases)), cases, parse_math=False)
     axes.set_ylim(len(cases) - 0.5, -0.5)

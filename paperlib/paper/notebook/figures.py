@@ -78,6 +78,11 @@ def interval_of(statistic: str) -> Callable[[Any], tuple[float, float]]:
     return lambda values: within_range(statistic, interval(values), values)
 
 
+def error_bar(values: pd.Series) -> np.ndarray:
+    """The two arms of a named column's interval, for Matplotlib's ``errorbar``."""
+    return np.abs(np.reshape(interval_of(str(values.name))(values), (2, 1)) - values.mean())
+
+
 def seeds_by_condition(axes: Axes, table: pd.DataFrame, column: str) -> None:
     """A dot per seed in each condition's colour, and the mean with its interval."""
     from paperlib.instrument import palette
@@ -88,8 +93,8 @@ def seeds_by_condition(axes: Axes, table: pd.DataFrame, column: str) -> None:
         values = table.loc[table["condition"] == condition, column]
         across = position + np.linspace(-0.25, 0.1, len(values))
         axes.scatter(across, values, s=10, color=palette.CONDITIONS[condition], linewidths=0)
-        margin = np.abs(np.reshape(interval_of(column)(values), (2, 1)) - values.mean())
-        axes.errorbar(position + 0.25, values.mean(), margin, fmt="_", color=palette.REFERENCE)
+        arms = error_bar(values)
+        axes.errorbar(position + 0.25, values.mean(), arms, fmt="_", color=palette.REFERENCE)
     axes.set_xticks(range(len(order)), [LABELS[name].replace(" ", "\n", 1) for name in order])
 
 

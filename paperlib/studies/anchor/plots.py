@@ -6,7 +6,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from paperlib.instrument import palette
-from paperlib.paper.notebook.figures import LABELS, interval, panels
+from paperlib.paper.notebook.figures import LABELS, error_bar, interval, interval_of, panels
 
 _READOUTS = {"next": "next ω", "head": "θmax", "trained": "energy"}
 _COLOURS = {"copy": palette.CONTROL, **palette.CONDITIONS}
@@ -78,8 +78,8 @@ def draw_verdict(best: pd.DataFrame) -> Figure:
             values, present = rows[statistic], rows["r2"].mean()
             r2 = axes.hlines(present, at - 0.4, at + 0.4, palette.DECODING, lw=3, zorder=0)
             axes.scatter(at + np.linspace(-0.25, 0.1, len(values)), values, 10, colour, lw=0)
-            margin = interval(values)[1] - values.mean()
-            axes.errorbar(at + 0.25, values.mean(), margin, fmt="_", color=palette.REFERENCE)
+            arms = error_bar(values)
+            axes.errorbar(at + 0.25, values.mean(), arms, fmt="_", color=palette.REFERENCE)
         names = [LABELS[name].replace(" ", "\n", 1) for name in _COLOURS]
         axes.set_xticks(range(len(names)), names)
         axes.set_title(title)
@@ -93,9 +93,10 @@ def draw_layers(readings: pd.DataFrame) -> Figure:
     figure, (present, used) = panels(1, 2)
     rows = readings.query("patch == 'pattern'").replace({"condition": LABELS})
     colours = {LABELS[name]: colour for name, colour in _COLOURS.items()}
-    style = {"hue": "condition", "palette": colours, "errorbar": interval, "dodge": 0.1, "lw": 1.2}
+    style = {"hue": "condition", "palette": colours, "dodge": 0.1, "lw": 1.2}
     for axes, statistic, title in (present, "r2", "(a) Present"), (used, "transfer", "(b) Used"):
-        sns.pointplot(rows, x="site", y=statistic, ax=axes, legend=axes is present, **style)
+        own = {"errorbar": interval_of(statistic), "legend": axes is present}
+        sns.pointplot(rows, x="site", y=statistic, ax=axes, **own, **style)
         axes.set(title=title, xlabel="Layer", ylabel=LABELS[statistic])
     present.legend(title=None)
     return figure

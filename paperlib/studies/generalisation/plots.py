@@ -5,7 +5,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from paperlib.instrument import palette
-from paperlib.paper.notebook.figures import LABELS, interval, panels
+from paperlib.paper.notebook.figures import LABELS, error_bar, panels
 from paperlib.studies.cases import condition_legend, seeds_by_case
 
 
@@ -57,7 +57,7 @@ def draw_presence(best: pd.DataFrame) -> Figure:
             for condition, rows in case.groupby("condition"):
                 r2, use = centres.loc[condition]
                 style = {"fmt": "o", "ms": 4, "lw": 0.7, "color": palette.CONDITIONS[condition]}
-                axes.errorbar(r2, use, interval(rows[column])[1] - use, **style)
+                axes.errorbar(r2, use, error_bar(rows[column]), **style)
         axes.set_xscale("logit")
         ticks = [0.5, 0.9, 0.99, 0.999, 0.9999]
         axes.set_xticks(ticks, map(str, ticks))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from paperlib.instrument import palette
 from paperlib.maps.gates import ERROR_LIMITS
-from paperlib.paper.notebook.figures import interval, panels
+from paperlib.paper.notebook.figures import interval_of, panels
 
 SYSTEM_NAMES = {"pendulum": "Pendulum", "lc": "LC circuit", "sinh_spring": "Sinh spring"}
 EDITS = {
@@ -120,7 +120,8 @@ def draw_closure(steps: pd.DataFrame, cases: Mapping[str, tuple[str, str]]) -> F
 
 
 def _line(axes: Axes, rows: pd.DataFrame, column: str, **style: Any) -> None:
-    band = {"errorbar": interval, "err_kws": {"alpha": 0.15, "lw": 0}, "ms": 4, "mec": "none"}
+    band = {"errorbar": interval_of(column), "err_kws": {"alpha": 0.15, "lw": 0}}
+    band |= {"ms": 4, "mec": "none"}
     if style.get("marker") == "x":
         band["mec"] = style["color"]
     sns.lineplot(rows, x="horizon", y=column, legend=False, ax=axes, **(band | style))

@@ -132,8 +132,8 @@ def plot_entities(splits: pd.DataFrame, similarity: pd.DataFrame) -> Figure:
 
 def _by_layer(axes: Axes, table: pd.DataFrame, series: Series, limit: float | None = None) -> None:
     """Draw each column of ``series`` against the layer, with its interval over datasets."""
-    bars = {"errorbar": figures.interval, "err_style": "bars", "legend": False}
     for column, (label, colour, marker) in series.items():
+        bars = {"errorbar": figures.interval_of(column), "err_style": "bars", "legend": False}
         line = {"color": colour, "marker": marker, "linestyle": "--" if marker in "^v" else "-"}
         sns.lineplot(table, x="layer", y=column, label=label, ax=axes, **line, **bars)
     if limit is not None:

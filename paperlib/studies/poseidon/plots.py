@@ -119,7 +119,8 @@ def _fields(shown: pd.DataFrame, label: str, limit: float) -> Figure:
 
 def _bars(axes: Axes, rows: pd.DataFrame, column: str, colour: str | None, **layout: Any) -> None:
     axes.axhline(0, color=palette.CONTROL, linewidth=0.6)
-    bars = {"errorbar": figures.interval, "err_kws": {"color": palette.REFERENCE, "linewidth": 1}}
+    line = {"color": palette.REFERENCE, "linewidth": 1}
+    bars = {"errorbar": figures.interval_of(column), "err_kws": line}
     sns.barplot(rows, y=column, ax=axes, color=colour, saturation=1, **bars, **layout)
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from paperlib.instrument import palette
-from paperlib.paper.notebook.figures import LABELS, interval, panels
+from paperlib.paper.notebook.figures import LABELS, interval, interval_of, panels
 from paperlib.studies.cases import condition_legend
 from paperlib.studies.readings.published import TABLE_6
 
@@ -45,7 +45,8 @@ def draw_widths(widths: pd.DataFrame) -> Figure:
     ]
     for (axes, patch, name, colour), (depth, (line, _)) in product(curves, _DEPTHS.items()):
         rows = widths[(widths["patch"] == patch) & (widths["depth"] == depth)]
-        sns.lineplot(rows, x="width", y=name, color=colour, linestyle=line, ax=axes, **_LINE)
+        style = _LINE | {"errorbar": interval_of(name), "color": colour, "linestyle": line}
+        sns.lineplot(rows, x="width", y=name, ax=axes, **style)
     titles = {"r2": LABELS["r2"], "tau": "τ", "transfer": LABELS["transfer"]}
     for axes, letter, (name, title) in zip(row, "abc", titles.items(), strict=True):
         if name in TABLE_6:

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from paperlib.paper.notebook.figures import LABELS, panels
-from paperlib.paper.records.values import Value
+from paperlib.paper.records.values import Value, within_range
 from paperlib.studies.cases import condition_legend, name_cases, seeds_by_case
 
 
@@ -26,7 +26,10 @@ def in_case_order(tests: pd.DataFrame, readings: pd.DataFrame) -> pd.DataFrame:
     """The tests in the order of the figure of ``readings``, with each mean as text."""
     case = pd.Categorical(name_cases(tests)["case"], _by_system(readings)["case"].unique())
     rows = tests.assign(case=case).sort_values("case", kind="stable")
-    means = [Value(value=row.mean, interval=(row.low, row.high)) for row in rows.itertuples()]
+    means = [
+        Value(value=row.mean, interval=within_range(row.statistic, (row.low, row.high), [row.mean]))
+        for row in rows.itertuples()
+    ]
     return rows.assign(text=[mean.text(interval=True) for mean in means])
 
 
