@@ -91,7 +91,7 @@ claims:
     parts:
       The drift is under a hundredth of the limit: drift < 0.0001
     data: drift
-    amended: The first rule was the abort limit itself, which no finished run can pass. It is now a hundredth of that.
+    amended: The first rule was the abort limit itself, which no finished run can fail. It is now a hundredth of that.
     fitted: true
 
   - id: G1
@@ -289,7 +289,10 @@ claims:
       The network is no better than predicting no change: max(pendulum.mlp.relative_error, pendulum.gru.relative_error, pendulum.transformer.relative_error) >= 1
     data: readings
     amended: *skill
-    fitted: true
+    fitted:
+      note: >-
+        Each part needs an interval above 0, so heads that are too alike to rank read as differing.
+        In the recorded run, the interval of the GRU's lead in τ holds both 0 and the paper's .09.
   - id: G9
     chapter: generalisation
     says: On the wave, energy is present only if the objective asks for it.
@@ -340,7 +343,10 @@ claims:
       τ is negative: spring.momentum.next.probe.tau < 0
     controls: abs(spring.momentum.next.probe.shuffled_tau) < TAU_ZERO and abs(spring.momentum.next.probe.random_tau)
       < TAU_ZERO
+    void_if:
+      The network is no better than predicting no change: worst_error_share >= 1
     data: readings
+    amended: *skill
     fitted: true
   - id: T2
     chapter: taxonomy
@@ -356,7 +362,10 @@ claims:
       τ is negative: wave.momentum.next.probe.tau < 0
     controls: abs(wave.momentum.next.probe.shuffled_tau) < TAU_ZERO and abs(wave.momentum.next.probe.random_tau)
       < TAU_ZERO
+    void_if:
+      The network is no better than predicting no change: worst_error_share >= 1
     data: readings
+    amended: *skill
     fitted: true
   - id: T3
     chapter: taxonomy
@@ -371,7 +380,10 @@ claims:
       τ is about 0: abs(spring.energy.next.probe.tau) < TAU_ZERO
     controls: abs(spring.energy.next.probe.shuffled_tau) < TAU_ZERO and abs(spring.energy.next.probe.random_tau)
       < TAU_ZERO
+    void_if:
+      The network is no better than predicting no change: worst_error_share >= 1
     data: readings
+    amended: *skill
     fitted: true
   - id: T4
     chapter: taxonomy
@@ -388,8 +400,10 @@ claims:
     controls: abs(spring.momentum.next.probe.shuffled_tau) < TAU_ZERO and abs(spring.momentum.next.probe.random_tau)
       < TAU_ZERO and abs(spring.asinh_momentum.head.probe.shuffled_tau) < TAU_ZERO and abs(spring.asinh_momentum.head.probe.random_tau)
       < TAU_ZERO
+    void_if:
+      The network is no better than predicting no change: worst_error_share >= 1
     data: readings
-    amended: The paper asks of a load-bearing slope only that it be positive, so our limit of 0.02 on it was dropped.
+    amended: *slope_and_skill
     fitted: true
   - id: T5
     chapter: taxonomy
@@ -410,7 +424,10 @@ claims:
       Raising one invariant's overlap changes its verdict: abs(spring.energy.next.probe.beta) < SLOPE_ZERO
         < abs(fastest.probe.beta) and abs(fastest.probe.tau) > TAU_LOAD
     controls: abs(pooled.probe.shuffled_tau) < TAU_ZERO and abs(pooled.probe.random_tau) < TAU_ZERO
+    void_if:
+      The network is no better than predicting no change: worst_error_share >= 1
     data: readings
+    amended: *skill
     fitted: true
   - id: T6
     chapter: taxonomy
@@ -426,8 +443,10 @@ claims:
     controls: abs(spring.momentum.head.probe.shuffled_tau) < TAU_ZERO and abs(spring.momentum.head.probe.random_tau)
       < TAU_ZERO and abs(wave.momentum.head.probe.shuffled_tau) < TAU_ZERO and abs(wave.momentum.head.probe.random_tau)
       < TAU_ZERO
+    void_if:
+      The network is no better than predicting no change: worst_error_share >= 1
     data: readings
-    amended: The paper asks of a load-bearing slope only that it be positive, so our limit of 0.02 on it was dropped.
+    amended: *slope_and_skill
     fitted: true
 
   - id: P1
@@ -464,7 +483,7 @@ claims:
     controls: abs(head.probe.shuffled_tau) < TAU_ZERO and abs(head.probe.random_tau) < TAU_ZERO
     data: trajectories
     fitted: true
-    amended: The paper asks of a load-bearing slope only that it be positive, so our limit of 0.02 on it was dropped.
+    amended: The paper asks of a load-bearing slope only that it be positive, so our limit of 0.02 on it was dropped. The stand-in was retrained to use its bottleneck.
   - id: P3
     chapter: poseidon
     says: At the bottleneck, kinetic energy is decodable and inert.
@@ -546,7 +565,7 @@ claims:
       The model forecasts no better than no change: fields.error_ratio >= 1
     data: readings
     fitted: true
-    amended: The paper asks of a load-bearing slope only that it be positive, so our limit of 0.02 on it was dropped.
+    amended: The paper asks of a load-bearing slope only that it be positive, so our limit of 0.02 on it was dropped. A bypassed site now gives no verdict, and the stand-in was retrained to use its bottleneck.
   - id: P7
     chapter: poseidon
     says: In a shallow residual CNN, ∫u is entangled with the prediction.
@@ -619,7 +638,7 @@ claims:
       On the central force: repair.central_force.trained.probe.index > 0.5
       On the wave: repair.wave.trained.probe.index > 0.5
     data: repair
-    fitted: true
+    fitted: {note: 'The paper gives no formula for the index, so both statuses rest on ours, and on our choice of layer.'}
   - id: R2
     chapter: robustness
     says: As the network widens, R² saturates and τ peaks at width 16.
@@ -629,9 +648,10 @@ claims:
     beside: pattern transfer {depth1.width64.pattern.transfer} at width 64
     parts:
       R² saturates by width 8: depth1.width8.r2 > DECODABLE and abs(depth1.width64.r2 - depth1.width8.r2) < 0.05
-      τ is highest at 16, and clearly above both ends: depth1.width16.probe.tau >= max(depth1.width8.probe.tau, depth1.width32.probe.tau) and low(depth1.width16.probe.tau) > max(depth1.width4.probe.tau, depth1.width64.probe.tau)
+      τ is highest at 16, and clearly above both ends: depth1.width16.probe.tau >= max(depth1.width8.probe.tau, depth1.width32.probe.tau) and low(depth1.width16.probe.tau) > max(depth1.width4.probe.tau, depth1.width64.probe.tau) + 0.1
     controls: abs(depth1.width16.probe.shuffled_tau) < TAU_ZERO and abs(depth1.width16.probe.random_tau) < TAU_ZERO
     data: widths
+    amended: A flat curve could pass, so the peak must now clear both ends by 0.1. The paper's clears them by .34 and .51.
     fitted: true
   - id: R3
     chapter: robustness
