@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: book reproduce test pdf clean
+.PHONY: book reproduce test lint pytest pdf clean
 
 book: $(READY)  ## Render _build/html from the records
 	$(BIN)/paperlib build $(ARGS)
@@ -14,11 +14,17 @@ pdf: $(READY)  ## Print _build/paper.pdf and _build/supplement.pdf
 	$(BIN)/paperlib build --pdf $(ARGS)
 
 test: $(READY)  ## Lint, check types and imports, and run the tests
+	$(MAKE) --jobs 2 lint pytest
+
+lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# In the files' order, which starts the slow tests of the book first.
+pytest: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 clean:
 	rm -rf _build

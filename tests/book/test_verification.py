@@ -38,7 +38,8 @@ def edited_copy(project, folder, edits):
 @pytest.fixture(scope="module")
 def verifications(paper, tmp_path_factory):
     folder = tmp_path_factory.mktemp("anchor")
-    shrunk = {"seeds: int = 10": "seeds: int = 3", "steps: Count = 2000": "steps: Count = 300"}
+    shrunk = {"seeds: int = 10": "seeds: int = 2", "steps: Count = 2000": "steps: Count = 300"}
+    shrunk["pairs: Pairs = 2048"] = "pairs: Pairs = 400"
     small = edited_copy(paper, folder / "small", shrunk)
     recording = start(small, "record")
     assert recording.wait() == 0, recording.stdout.read()

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -115,9 +116,11 @@ def records_in(results: Path) -> list[Path]:
 
 
 def installed_packages() -> dict[str, str]:
-    present = {package.name for package in metadata.distributions()}
-    names = [name for name in _PACKAGES.split() if name in present]
-    return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
+    versions = {"python": platform.python_version()}
+    for name in _PACKAGES.split():
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
 
 
 def this_hardware() -> dict[str, str | int]:
