@@ -5,17 +5,14 @@ gradients saturate, so they are averaged along the path of the earliest site's e
 """
 
 import warnings
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from paperlib.instrument.capture.editing import full_pass
 from paperlib.instrument.capture.layout import changing_shape, not_finite
-from paperlib.instrument.capture.modules import intercepted
-from paperlib.instrument.capture.nested import fetch, replace
 from paperlib.instrument.capture.place import Place
 from paperlib.instrument.capture.runner import Runner
 from paperlib.instrument.errors import AuditError
@@ -49,7 +46,7 @@ def sum_patterns(
     sums: dict[Place, Tensor] = {}
     everyone, clean = np.arange(runner.count), np.empty((runner.count, runner.width))
 
-    def add(place: Place, tensor: Tensor) -> Tensor:
+    def add(place: Place, _: int, tensor: Tensor) -> Tensor:
         rows, pooled = everyone[at], place.site.owner is not None
         part = (
             place.layout.features(tensor, rows)[:, None]
@@ -61,7 +58,7 @@ def sum_patterns(
 
     for at in runner.all_batches():
         terms: dict[Place, list[Tensor]] = {place: [] for place in places}
-        clean[at] = runner.read(_run(runner, places, everyone[at], add), everyone[at]).T
+        clean[at] = runner.read(full_pass(runner, places, everyone[at], add), everyone[at]).T
         for place, calls in terms.items():
             for term in calls:
                 if sums.setdefault(place, torch.zeros_like(term)).shape != term.shape:
@@ -139,7 +136,7 @@ def _differentiate(
     """The weighted readout with the first site shifted, and its gradient at every site."""
     zeros: dict[Place, Tensor] = {}
 
-    def tap(place: Place, tensor: Tensor) -> Tensor:
+    def tap(place: Place, _: int, tensor: Tensor) -> Tensor:
         if place is places[0]:
             part = place.layout.part(tensor, rows)
             moved = shift.to(part) if place.site.owner else shift.to(part).reshape(part.shape)
@@ -151,7 +148,7 @@ def _differentiate(
         return tensor + zeros[place]
 
     with torch.enable_grad():
-        output = _run(runner, places, rows, tap)
+        output = full_pass(runner, places, rows, tap)
         try:
             value = runner.call_readout("readout", output, rows)
         except RuntimeError as error:
@@ -174,27 +171,3 @@ def _by_position(place: Place, tensor: Tensor, rows: np.ndarray) -> Tensor:
     if place.site.owner:  # a sample's rows are one cell
         return part.sum(dim=1, keepdim=True)
     return part.reshape(len(rows), -1, part.shape[-1] if part.ndim > 1 else 1)
-
-
-def _run(
-    runner: Runner,
-    places: Sequence[Place],
-    rows: np.ndarray,
-    change: Callable[[Place, Tensor], Tensor],
-) -> Any:
-    counts: Counter[nn.Module] = Counter()
-
-    def handle(module: nn.Module, run: Callable[[], Any]) -> Any:
-        number = counts[module]
-        counts[module] += 1
-        output = run()
-        for place in places:
-            if place.takes(module, number):
-                output = replace(output, place.path, change(place, fetch(output, place.path)))
-        return output
-
-    with intercepted([place.call.module for place in places], handle):
-        output = runner.output(rows)
-    for place in places:
-        place.check_calls(counts[place.call.module])
-    return output

@@ -103,7 +103,13 @@ def _array(values: list[Any]) -> np.ndarray:
 
 
 def _audit(saved: dict[str, Any]) -> Audit:
-    return Audit(**_fields(Audit, saved))
+    return Audit(**_fields(Audit, saved) | {"options": _options(saved["options"])})
+
+
+def _options(saved: dict[str, Any]) -> dict[str, Any]:
+    """An infinite threshold was written as text."""
+    limits = {name: float(limit) for name, limit in saved.get("thresholds", {}).items()}
+    return saved | ({"thresholds": limits} if limits else {})
 
 
 def _profile(saved: dict[str, Any]) -> Profile:
@@ -114,4 +120,4 @@ def _profile(saved: dict[str, Any]) -> Profile:
 
 def _scan(saved: dict[str, Any]) -> Scan:
     table = pd.DataFrame(saved["table"]).astype({"position": "Int64", "transfer": float})
-    return Scan(table, saved["samples"], saved["options"])
+    return Scan(table, saved["samples"], _options(saved["options"]))

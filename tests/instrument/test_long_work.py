@@ -79,6 +79,7 @@ def refuse(constant):
 def test_a_saved_result_loads_whole(wired, x, tmp_path, call, kind):
     quantity = np.where(x[:, 2] > 0, "=é", "NaN") if kind == "classes" else x[:, 2]
     options = {"site" if call == "audit" else "sites": "site", "pairs": 50, "seed": np.int64(3)}
+    options["thresholds"] = paperlib.Thresholds(width=np.inf)
     options |= {"readout": lambda y: y[:, 2]} if kind == "number" else {}
     result = getattr(paperlib, call)(wired(), x, quantity, **options)
     result.save(tmp_path / "first.json")
@@ -88,6 +89,7 @@ def test_a_saved_result_loads_whole(wired, x, tmp_path, call, kind):
     assert first == second
     assert "torch" in json.loads(first, parse_constant=refuse)["versions"]
     assert repr(loaded) == repr(result)
+    assert getattr(loaded, "audits", [loaded])[0].options["thresholds"]["width"] == np.inf
     loaded.plot(Figure().subplots())
     if call != "audit":
         pd.testing.assert_frame_equal(loaded.table, result.table)

@@ -30,7 +30,8 @@ def test_the_papers_own_study_lifts_the_stand_in_label(play, tiny_qwen, tmp_path
     claims = Record.read(tmp_path).manifest.claims
     assert list(claims) == [f"L{number}" for number in range(1, 10)]
     assert {claim.stand_in for claim in claims.values()} == {None}
-    assert claims["L1"].status in ("differs", "partly reproduced")
+    assert claims["L1"].status == "no verdict"  # one dataset gives no interval
+    assert claims["L2"].status in ("differs", "partly reproduced")
 
 
 def test_a_tuned_model_stays_a_stand_in(play, tiny_qwen, tmp_path, monkeypatch):

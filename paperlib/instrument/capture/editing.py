@@ -1,7 +1,7 @@
 """Rerun a model with a captured site edited."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import reduce
 from itertools import accumulate
@@ -201,31 +201,46 @@ class Captured:
         return self._pass(rows, change, None)
 
     def _pass(self, rows: np.ndarray, change: Change, plan: Plan | None) -> np.ndarray:
+        if plan is None:
+            return self.runner.read(full_pass(self.runner, self.columns, rows, change), rows)
         counts: Counter[nn.Module] = Counter()
 
         def handle(module: nn.Module, run: Callable[[], Any]) -> Any:
-            number = counts[module]
+            call = plan.remaining[module][counts[module]]
             counts[module] += 1
-            if plan:
-                call = plan.remaining[module][number]
-                output = self._cache.output(plan, call, rows) if call in plan.skipped else run()
-                number = call.number
-            else:
-                output = run()
-            for place in self.columns:
-                if place.takes(module, number):
-                    edited = change(place, number, fetch(output, place.path))
-                    output = replace(output, place.path, edited)
-            return output
+            output = self._cache.output(plan, call, rows) if call in plan.skipped else run()
+            return _changed(output, self.columns, module, call.number, change)
 
-        with intercepted(plan.remaining if plan else [p.call.module for p in self.columns], handle):
+        with intercepted(plan.remaining, handle):
             output = self.runner.output(rows)
-        if plan is None:
-            for place in self.columns:
-                place.check_calls(counts[place.call.module])
-        elif any(counts[module] != len(calls) for module, calls in plan.remaining.items()):
+        if any(counts[module] != len(calls) for module, calls in plan.remaining.items()):
             raise LookupError("This batch took another route through the model than the survey's.")
         return self.runner.read(output, rows)
+
+
+def full_pass(runner: Runner, places: Collection[Place], rows: np.ndarray, change: Change) -> Any:
+    """The model's output on these rows, with ``change`` made at each place and nothing skipped."""
+    counts: Counter[nn.Module] = Counter()
+
+    def handle(module: nn.Module, run: Callable[[], Any]) -> Any:
+        number = counts[module]
+        counts[module] += 1
+        return _changed(run(), places, module, number, change)
+
+    with intercepted([place.call.module for place in places], handle):
+        output = runner.output(rows)
+    for place in places:
+        place.check_calls(counts[place.call.module])
+    return output
+
+
+def _changed(
+    output: Any, places: Collection[Place], module: nn.Module, number: int, change: Change
+) -> Any:
+    for place in places:
+        if place.takes(module, number):
+            output = replace(output, place.path, change(place, number, fetch(output, place.path)))
+    return output
 
 
 class _Reached(BaseException):
