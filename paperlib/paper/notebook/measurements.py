@@ -26,6 +26,7 @@ from paperlib.paper.records.tolerance import (
     column_widths,
     declared_for,
     refuse_if_blind,
+    unsteady_rows,
 )
 from paperlib.paper.records.values import Value
 
@@ -111,9 +112,11 @@ class Measurements:
             )
         for column, kind in entry.columns.items():
             if kind == "float" and column not in entry.keys:
-                widths = column_widths(table, column, entry.keys, entry.tolerance.get(column))
+                declared = entry.tolerance.get(column)
+                widths = column_widths(table, column, entry.keys, declared)
                 if recording:
-                    refuse_if_blind(f"{name}.{column}", table[column].to_numpy(), widths)
+                    steady = np.where(unsteady_rows(table, declared), 0, widths)
+                    refuse_if_blind(f"{name}.{column}", table[column].to_numpy(), steady)
 
     def add_evaluation_set(self, name: str, arrays: Sequence[Any]) -> None:
         digest = hashlib.sha256()

@@ -13,6 +13,7 @@ import pandas as pd
 from paperlib.paper.errors import PaperError
 
 # A number is absolute. Text such as "5%" is relative to the recorded value; "0.01 + 5%" is both.
+# "0.3 where effect < 0.01, else 0.02" gives a table's unsteady rows a tolerance of their own.
 Tolerance = float | str
 
 # What a number gets in a chapter that declares its tolerances, if no pattern fits it.
@@ -22,6 +23,9 @@ ABSOLUTE_FLOOR = 1e-6
 RELATIVE_FLOOR = 0.01
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
+_BY_ROW = re.compile(
+    r"(?P<own>.+) where (?P<column>\w+) (?P<sign>[<=]) (?P<to>.+), else (?P<rest>.+)"
+)
 # A reading is a value on the scale where 0 is inert and 1 is load-bearing.
 _READING = re.compile(r"(^|[._])(transfer|tau|tau_donor)$")
 
@@ -56,13 +60,16 @@ def chapter_wide(
 
 
 def parse(name: str, declared: Tolerance) -> tuple[float, float]:
-    """A tolerance's absolute part, and its share of the value."""
+    """A tolerance's absolute part, and its share of the value, for all but the rows it names."""
+    if by_row := _BY_ROW.fullmatch(str(declared)):
+        return [parse(name, each) for each in _own_and_rest(by_row)][1]
     if isinstance(declared, Real) and 0 <= float(declared) < math.inf:
         return float(declared), 0.0
     if parts := re.fullmatch(rf"(?:({_NUMBER}) *\+ *)?({_NUMBER})%", str(declared)):
         return float(parts[1] or ABSOLUTE_FLOOR), float(parts[2]) / 100
     raise PaperError(
-        f"The tolerance of {name} is {declared!r}. Give a number, '5%' or '0.01 + 5%'."
+        f"The tolerance of {name} is {declared!r}. Give a number, '5%', '0.01 + 5%' or "
+        "'0.3 where effect < 0.01, else 0.02'."
     )
 
 
@@ -86,6 +93,9 @@ def column_widths(
 ) -> Any:
     """The tolerance of each cell in a numeric column."""
     values = table[column].to_numpy(dtype=float)
+    if by_row := _BY_ROW.fullmatch(str(declared)):
+        own, rest = (width(column, values, declared=each) for each in _own_and_rest(by_row))
+        return np.where(unsteady_rows(table, declared), own, rest)
     if declared is not None or pd.api.types.is_integer_dtype(table[column]):
         return width(column, values, declared=declared or 0.0)
     if "seed" not in keys:
@@ -99,6 +109,24 @@ def column_widths(
     return width(column, values, declared=None, spread=spread)
 
 
+def unsteady_rows(table: pd.DataFrame, declared: Tolerance | None) -> np.ndarray:
+    """Whether each row is one that the tolerance names with ``where``."""
+    if not (by_row := _BY_ROW.fullmatch(str(declared))):
+        return np.zeros(len(table), dtype=bool)
+    try:
+        cells, to = table[by_row["column"]], by_row["to"]
+        if by_row["sign"] == "<":
+            rows = cells.abs() < float(to)
+        else:
+            rows = cells == float(to) if cells.dtype.kind in "if" else cells.astype(str) == to
+    except (KeyError, TypeError, ValueError):
+        raise PaperError(
+            f"The tolerance {declared!r} does not fit a table of {', '.join(table)}. Name one of "
+            "those columns, with `=` and one of its values, or with `<` and a number."
+        ) from None
+    return rows.to_numpy()
+
+
 def refuse_if_blind(name: str, values: Any, widths: Any) -> None:
     """Refuse a tolerance within which a reading could be inert or load-bearing."""
     if _READING.search(name) and np.any(widths > _widest(values)):
@@ -106,6 +134,12 @@ def refuse_if_blind(name: str, values: Any, widths: Any) -> None:
             f"The tolerance of {name} spans both inert and load-bearing, so verifying it would "
             "prove nothing. Narrow it, or measure with more seeds or pairs."
         )
+
+
+def _own_and_rest(by_row: re.Match[str]) -> list[Tolerance]:
+    return [
+        float(each) if re.fullmatch(_NUMBER, each) else each for each in by_row.group("own", "rest")
+    ]
 
 
 def _widest(readings: Any) -> Any:

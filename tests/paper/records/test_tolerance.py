@@ -41,3 +41,26 @@ def test_a_tolerance_may_be_absolute_and_relative_at_once():
 def test_a_malformed_tolerance_is_refused(declared):
     with pytest.raises(PaperError, match="Give a number"):
         parse("x", declared)
+
+
+ROWS = pd.DataFrame({"patch": ["probe", "fitted", "fitted"], "effect": [0.5, -0.001, -0.5]})
+
+
+@pytest.mark.parametrize(
+    ("condition", "widths"),
+    [
+        ("patch = probe", [2, 0.11, 0.11]),
+        ("effect < 0.01", [0.11, 2, 0.11]),
+        ("effect = -0.5", [0.11, 0.11, 2]),
+    ],
+)
+def test_the_rows_that_a_tolerance_names_get_their_own(condition, widths):
+    declared = f"2 where {condition}, else 0.01 + 10%"
+    assert column_widths(ROWS.assign(tau=1.0), "tau", [], declared) == pytest.approx(widths)
+    assert width("a.mean.tau", 1.0, declared=declared) == pytest.approx(0.11)
+
+
+@pytest.mark.parametrize("condition", ["efect < 1", "patch < 1", "effect = probe", "effect > 1"])
+def test_a_condition_that_fits_no_column_is_refused(condition):
+    with pytest.raises(PaperError, match="The tolerance"):
+        column_widths(ROWS, "effect", [], f"2 where {condition}, else 0.1")
