@@ -37,13 +37,13 @@ def conclusions(
 def claims(recorded: Manifest, run: Manifest) -> Iterator[str]:
     statuses = list(under_each_reading(recorded.claims, run.claims))
     changes = [
-        f"  claim {name} was '{old.status}', and is now '{new.status}'"
+        f"claim {name} was '{old.status}', and is now '{new.status}'"
         for name, old, new in statuses
         if old.status != new.status
     ]
     if statuses:
         yield f"Claims: {len(statuses) - len(changes)} of {len(statuses)} statuses are unchanged."
-    yield from changes
+    yield from _listed(changes)
 
 
 def values(recorded: Manifest, run: Manifest, prose: str) -> Iterator[str]:
