@@ -37,11 +37,15 @@
     const table = frame.querySelector("table");
     const cue = make("p", { className: "scroll-cue", textContent: "Scroll sideways for more →" });
     frame.before(cue);
+    const overflows = () => frame.scrollWidth > frame.clientWidth + 1;
     const fit = () => {
       table.style.zoom = "";
-      const room = frame.clientWidth / frame.scrollWidth;
-      if (room < 1 && !PHONE.matches) table.style.zoom = Math.max(room - 0.01, LEAST_ZOOM);
-      const scrolls = frame.scrollWidth > frame.clientWidth + 1;
+      frame.classList.remove("scrolls");
+      // In steps, since borders and type do not shrink in proportion.
+      for (let zoom = 1; !PHONE.matches && overflows() && zoom > LEAST_ZOOM; ) {
+        table.style.zoom = zoom = Math.max(zoom - 0.02, LEAST_ZOOM);
+      }
+      const scrolls = overflows();
       frame.classList.toggle("scrolls", scrolls);
       frame.style.setProperty("--visible", `${frame.clientWidth}px`);
       cue.hidden = !scrolls;

@@ -103,7 +103,7 @@ def _array(values: list[Any]) -> np.ndarray:
 
 
 def _audit(saved: dict[str, Any]) -> Audit:
-    return Audit(**_fields(Audit, saved) | {"options": _options(saved["options"])})
+    return Audit(**_fields(Audit, saved | {"options": _options(saved["options"])}))
 
 
 def _options(saved: dict[str, Any]) -> dict[str, Any]:

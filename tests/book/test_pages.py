@@ -48,7 +48,13 @@ FAULTS = """() => {
 # With every fold open: the tables that do not fit, and of those, any without a cue or a held edge.
 TABLES = """async () => {
   document.querySelectorAll("details.sd-dropdown").forEach((fold) => (fold.open = true));
-  for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame);
+  // The sidebars slide when the window changes, and the tables follow them.
+  const frames = async () => {
+    for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame);
+  };
+  await frames();
+  await Promise.allSettled(document.getAnimations().map((each) => each.finished));
+  await frames();
   const wide = [...document.querySelectorAll("article table")].filter(
     (table) => table.parentElement.scrollWidth > table.parentElement.clientWidth + 1);
   const lost = wide.filter((table) => {
