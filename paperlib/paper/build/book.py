@@ -79,7 +79,7 @@ def _render_book(
 ) -> None:
     source, html = project.build / "source", project.build / "html"
     built = [_built(project, name) for name in project.chapters()]
-    inputs = [project.book, project.config, *built, *archived(project)]
+    inputs = {project.book, project.config, *built, *archived(project)}
     stamp = digest(inputs, library + str(unverified))
     if _stamp(html) != stamp:
         say("Rendering the pages.")
