@@ -1,10 +1,13 @@
-"""The small language of claim rules and findings: comparisons between cited values."""
+"""The small language of claim rules and findings: comparisons between cited values.
+
+What was not measured is NaN. Whatever depends on it is NaN too, and holds neither way.
+"""
 
 import ast
 import itertools
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from paperlib.paper.errors import PaperError, suggestion
@@ -26,8 +29,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
     ast.Eq: operator.eq,
-    # NaN alone is unequal to itself, and no comparison with it may hold.
-    ast.NotEq: lambda left, right: left != right and left == left and right == right,
+    ast.NotEq: operator.ne,
 }
 # Past this many values, only one is moved at a time.
 _MOST_CORNERS = 6
@@ -54,8 +56,9 @@ class Rule:
             raise PaperError(f"The rule `{text}` is not an expression: {error.msg}.") from None
         self.values = {name: look_up(name, values) for name in _names(self.tree)}
 
-    def holds(self) -> bool:
-        return bool(self.evaluate(self.tree))
+    def holds(self, node: ast.expr | None = None) -> bool:
+        """Whether the rule, or a part of it, is known to be true."""
+        return _is_true(self.evaluate(node or self.tree))
 
     def evaluate(self, node: ast.expr) -> Any:
         """The value of a part of the rule."""
@@ -79,7 +82,7 @@ class Rule:
             corners = itertools.product(*[(-size, size) for size in loose.values()])
             moves += [dict(zip(loose, corner, strict=True)) for corner in corners]
         answer = self.holds()
-        return any(bool(self._evaluate(self.tree, move)) != answer for move in moves)
+        return any(_is_true(self._evaluate(self.tree, move)) != answer for move in moves)
 
     def spanning(self) -> list[str]:
         """The values whose interval holds a number that would change the answer."""
@@ -120,23 +123,45 @@ class Rule:
                 interval = self.values[name].interval or (math.nan, math.nan)
                 return interval[_ENDS[end]] + moved.get(name, 0)
             case ast.Call(func=ast.Name(id=function), args=arguments) if function in _FUNCTIONS:
-                numbers = [of(argument) for argument in arguments]
-                # Python's min and max can pass over a value that was not measured.
-                return math.nan if any(map(math.isnan, numbers)) else _FUNCTIONS[function](*numbers)
+                return _apply(_FUNCTIONS[function], *map(of, arguments))
             case ast.BoolOp(op=joint, values=parts):
-                return (all if isinstance(joint, ast.And) else any)(map(of, parts))
+                return _join(map(of, parts), decisive=isinstance(joint, ast.Or))
             case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _OPERATORS:
-                return _OPERATORS[type(sign)](of(operand))
+                return _apply(_OPERATORS[type(sign)], of(operand))
             case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:
-                return _OPERATORS[type(sign)](of(left), of(right))
+                return _apply(_OPERATORS[type(sign)], of(left), of(right))
             case ast.Compare(ops=signs) if all(type(sign) in _OPERATORS for sign in signs):
                 pairs = itertools.pairwise(map(of, [node.left, *node.comparators]))
                 links = zip(signs, pairs, strict=True)
-                return all(_OPERATORS[type(sign)](*pair) for sign, pair in links)
+                answers = (_apply(_OPERATORS[type(sign)], *pair) for sign, pair in links)
+                return _join(answers, decisive=False)
         raise PaperError(
             f"The rule `{self.text}` cannot use `{ast.unparse(node)}`. Rules have cited names, "
             "arithmetic, comparisons, and, or, not, abs, min, max, low and high."
         )
+
+
+def _is_unknown(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+def _is_true(answer: Any) -> bool:
+    return bool(answer) and not _is_unknown(answer)
+
+
+def _apply(function: Callable[..., Any], *operands: Any) -> Any:
+    return math.nan if any(map(_is_unknown, operands)) else function(*operands)
+
+
+def _join(answers: Iterable[Any], *, decisive: bool) -> bool | float:
+    """``or``, which one true answer decides, or ``and``, which one false answer does."""
+    otherwise: bool | float = not decisive
+    for answer in answers:
+        if _is_unknown(answer):
+            otherwise = math.nan
+        elif bool(answer) == decisive:
+            return decisive
+    return otherwise
 
 
 def _names(node: ast.AST) -> Iterator[str]:

@@ -42,17 +42,17 @@ def _lack(rule: Rule, name: str) -> str:
 
 
 def _deciding(rule: Rule, node: ast.expr) -> Iterator[str]:
-    answer = bool(rule.evaluate(node))
+    answer = rule.holds(node)
     match node:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             yield from _deciding(rule, operand)
         case ast.BoolOp(values=parts):
             for part in parts:
-                if bool(rule.evaluate(part)) == answer:
+                if rule.holds(part) == answer:
                     yield from _deciding(rule, part)
         case ast.Compare(left=first, ops=signs, comparators=rest):
             for sign, (left, right) in zip(signs, itertools.pairwise([first, *rest]), strict=True):
-                if bool(rule.evaluate(ast.Compare(left, [sign], [right]))) == answer:
+                if rule.holds(ast.Compare(left, [sign], [right])) == answer:
                     sides = _extreme(rule, left), _extreme(rule, right)
                     yield _comparison(rule, type(sign), *sides, held=answer)
         case ast.Name() | ast.Attribute():

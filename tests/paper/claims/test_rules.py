@@ -24,6 +24,10 @@ VALUES = {
         ("low(c) > -100", False, False),
         ("low(c) <= 0 or high(c) > 0 or low(lost) <= 0 or lost != 0", False, False),
         ("min(1, lost) < 2", False, False),
+        ("lost or not lost or not lost > 1 or not c / 0 > 1 or lost ** 0 == 1", False, False),
+        ("not (lost > 1 or c > 0)", False, False),
+        ("not (lost > 1 and c > 0)", True, False),
+        ("lost > 1 or c < 0", True, False),
     ],
 )
 def test_rules(text, holds, borderline):
