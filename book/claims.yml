@@ -293,6 +293,7 @@ claims:
       note: >-
         Each part needs an interval above 0, so heads that are too alike to rank read as differing.
         In the recorded run, the interval of the GRU's lead in τ holds both 0 and the paper's .09.
+        To save time our GRU and Transformer train for fewer steps than our MLP, and all three heads output energy, where the paper's .97 is for the turning angle.
   - id: G9
     chapter: generalisation
     says: On the wave, energy is present only if the objective asks for it.
@@ -638,7 +639,8 @@ claims:
       On the central force: repair.central_force.trained.probe.index > 0.5
       On the wave: repair.wave.trained.probe.index > 0.5
     data: repair
-    fitted: {note: 'The paper gives no formula for the index, so both statuses rest on ours, and on our choice of layer.'}
+    stand_in: our own formula for the index, which the paper does not give, at a layer of our choice
+    fitted: true
   - id: R2
     chapter: robustness
     says: As the network widens, R² saturates and τ peaks at width 16.
@@ -744,6 +746,7 @@ claims:
       Every fold passes H1 to H4: first.passed == 1
       The errors are rounding: first.digits > 5
       Every prediction decodes to the right state: first.decoding > 0.999
+    amended: &half Under NRMSE, H1 now allows only half the error of doing nothing. Without that, a random lookup table closed.
   - id: C2
     chapter: carrier
     says: An independent embedding of the carrier keeps every gate.
@@ -755,6 +758,7 @@ claims:
     parts:
       Every fold passes H1 to H4: second.passed == 1
       No reading moves by 5% of the error limit: embedding.digits > 2.301  # an error of 0.005
+    amended: *half
   - id: C3
     chapter: carrier
     says: Curvature raises the error steadily, but stays under the gates.
@@ -766,6 +770,7 @@ claims:
     parts:
       Both median errors rise at every step of strength: curvature.least_rise > 0
       No gate flips at the greatest strength: curvature.flipped == 0
+    amended: *half
   - id: C4
     chapter: carrier
     says: Rotating the held states raises the error past the gates, while the state stays decodable.
@@ -779,6 +784,7 @@ claims:
       Both median errors rise at every step of strength: conjugacy.least_rise > 0
       The held states stay decodable: conjugacy.state_decoding > 0.99
       Most of the strongest cells flip a gate: conjugacy.flipped > conjugacy.cells / 2
+    amended: *half
 
   - id: L1
     chapter: language
@@ -929,6 +935,7 @@ claims:
     parts:
       H3 holds, or one chart serves other histories: main.auroc >= 0.9 or min(main.chart_length, main.chart_move) >= 0.8
       No run closes at any checkpoint: closed_runs == 0
+    amended: *half
   - id: W4
     chapter: worlds
     says: Algebra violation does not track incoherent behaviour over training (H5 fails).

@@ -38,6 +38,16 @@ def test_the_held_out_figures_have_no_say_in_the_choice():
     np.testing.assert_allclose(found, [[0.08, 0, 0], [0.04, 0.3, len(grid) / 2]], atol=1e-12)
 
 
+def test_a_match_in_our_units_is_none_where_gravity_is_one():
+    grid = planted(FAITHFUL, fit_error=0.0, other_error=0.0)
+    compared = readings.compare(readings.at_unit_gravity(grid))
+    missed = compared.query("distance > 0 and group != 'table5_test'")  # Table 5 is not planted
+    assert missed[["group", "condition", "figure"]].to_numpy().tolist() == [
+        ["section5", "deployed", "beta"]
+    ]
+    assert missed["ours"].item() == pytest.approx(0.0891 * 9.81)
+
+
 def test_the_rival_repeats_the_pendulum():
     distances = readings.repeat_the_pendulum().set_index(["case", "condition"])["distance"]
     assert distances["LC circuit", "deployed"] == pytest.approx(0.97 - 0.31)

@@ -8,7 +8,10 @@ from .plots import draw_grid as draw_grid
 from .plots import tabulate_figures as tabulate_figures
 from .published import CASES as CASES
 from .published import ENERGY_HEAD as ENERGY_HEAD
+from .published import FIGURES as FIGURES
+from .published import HELD_OUT as HELD_OUT
 from .published import TABLE_6 as TABLE_6
+from .scores import at_unit_gravity as at_unit_gravity
 from .scores import choose as choose
 from .scores import compare as compare
 from .scores import repeat_the_pendulum as repeat_the_pendulum

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from paperlib.studies.readings.grid import READING, Choices
-from paperlib.studies.readings.published import FIGURES, HELD_OUT
+from paperlib.studies.readings.published import ANCHOR, FIGURES, HELD_OUT
+from paperlib.worlds.physics.catalogue import GRAVITY
 
 
 def compare(grid: pd.DataFrame) -> pd.DataFrame:
@@ -38,6 +39,15 @@ def score(compared: pd.DataFrame, grid: pd.DataFrame, *, limit: float) -> pd.Dat
         "void": void.groupby(READING, sort=False)["void"].sum(),
     }
     return pd.DataFrame(scores).reset_index()
+
+
+def at_unit_gravity(grid: pd.DataFrame) -> pd.DataFrame:
+    """``grid`` with the anchor head's β in units where g is 1.
+
+    That β is an angle over an energy, and the pendulum's energy is proportional to g.
+    """
+    head = (grid["case"] == ANCHOR) & (grid["condition"] == "deployed")
+    return grid.assign(beta=grid["beta"].mask(head, grid["beta"] * GRAVITY))
 
 
 def repeat_the_pendulum() -> pd.DataFrame:
