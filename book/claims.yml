@@ -639,7 +639,8 @@ claims:
       On the central force: repair.central_force.trained.probe.index > 0.5
       On the wave: repair.wave.trained.probe.index > 0.5
     data: repair
-    stand_in: our own formula for the index, which the paper does not give, at a layer of our choice
+    stand_in: our own formula for an index that the paper defines only in words, at a layer of our choice
+    amended: It was labelled a stand-in after its result was seen. The rule is unchanged.
     fitted: true
   - id: R2
     chapter: robustness
