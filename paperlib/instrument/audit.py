@@ -80,7 +80,8 @@ def audit(  # type: ignore[misc]
     site : str or Site, or a list of them
         The module whose output is decoded and edited. :func:`sites` lists them. Those of a list
         are decoded side by side and edited together: each is set to its clean value plus its
-        share of the edit, so that sites on one path do not count twice.
+        share of the edit, so that sites on one path do not count twice. A site with
+        ``call="all"`` only adds its edit, so give one such site to a path.
     readout : callable, or dict of callables by name, optional
         g: maps a batch's output to a number or a vector per sample. The default is the output's
         first tensor of floats. One that takes two arguments also gets that batch of ``inputs``.

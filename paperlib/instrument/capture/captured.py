@@ -79,6 +79,7 @@ def _clean_pass(survey: Survey, group: list[list[Place]], cache: Cache) -> list[
     stores = {p: each.activations[:, own] for each in captures for p, own in each.columns.items()}
     cached = {(call.module, call.number): call for call in cache.calls}
     counts: Counter[nn.Module] = Counter()
+    begun: set[Place] = set()  # a module that calls itself ends its first call last
 
     def keep(module: nn.Module, run: Callable[[], Any]) -> Any:
         number = counts[module]
@@ -91,12 +92,14 @@ def _clean_pass(survey: Survey, group: list[list[Place]], cache: Cache) -> list[
                 features = place.layout.features(fetch(output, place.path), everyone[at])
                 if features.shape[1] != place.features:
                     raise changing_shape(place.site)
-                store[at] = store[at] + features.cpu() if place.every_call and number else features
+                store[at] = store[at] + features.cpu() if place in begun else features
+                begun.add(place)
         return output
 
     with intercepted([call.module for call in cache.calls + [p.call for p in stores]], keep):
         for at in runner.all_batches():
             counts.clear()
+            begun.clear()
             clean[:, at] = runner.read(runner.output(everyone[at]), everyone[at])
             cache.check_route(counts)
             for place, store in stores.items():
@@ -111,14 +114,14 @@ def _clean_pass(survey: Survey, group: list[list[Place]], cache: Cache) -> list[
     if not runner.stochastic:  # else other batches have other draws
         for trace in survey.first, survey.second:
             check_agreement(runner, clean, trace.rows, trace.readouts, survey.epsilon)
-        if isinstance(runner.inputs, Collated):
+        if isinstance(runner.inputs, Collated) or runner.inputs.holds_text:
             for place, store in stores.items():
                 _check_padding(survey, place, store)
     return captures
 
 
 def _check_padding(survey: Survey, place: Place, store: Tensor) -> None:
-    """A collate function pads to a batch's longest sample, which a small batch seldom holds."""
+    """A collate function or a tokeniser pads to a batch's longest sample, which varies."""
     if place.every_call:
         return
     rows, tensor = survey.first.rows, fetch(place.call.output, place.path)

@@ -88,7 +88,7 @@ class Captured:
     def swapped(self, rows: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """Readouts of shape (readouts, rows), with the whole site taken from the donors.
 
-        They are all NaN if the donors' calls or rows do not line up with the samples'.
+        They are all NaN if the donors' calls, rows or draws do not line up with the samples'.
         """
         rows, donors = np.array(rows, dtype=np.int64), np.array(donors, dtype=np.int64)
 
@@ -162,6 +162,9 @@ class Captured:
             raise _OutOfLine
         # Where only a mean is held, the donors are run as far as the site.
         means = [p for p in self.columns if p.site.pool or p.site.owner or p.every_call]
+        size = self.runner.inputs.count
+        if means and self.runner.stochastic and np.any(rows % size != donors % size):
+            raise _OutOfLine  # in other places of a batch, the donors would meet other draws
         taken: dict[Place, dict[int, Tensor]] = defaultdict(dict)
 
         def take(place: Place, number: int, tensor: Tensor) -> Tensor:
@@ -182,7 +185,8 @@ class Captured:
         if self._plan_checked or not self.replays:
             return
         self._plan_checked = True
-        rows = self.runner.checked_rows
+        # Shuffled, as edited batches are: a model may sort its batch, and the data be sorted.
+        rows = np.random.default_rng(0).permutation(self.runner.checked_rows)
         # Replay first, while anything that skipped modules stash is from other samples.
         unedited = self._read(rows, _copy)
         own = self.activations[rows].to(torch.promote_types(self.activations.dtype, torch.float32))

@@ -44,13 +44,22 @@ class Inputs:
         self._tree = map_leaves(inputs, as_tensor)
         self.count = _count_samples(self._tree)
 
+    @property
+    def holds_text(self) -> bool:
+        """Whether the samples are strings, which the model must itself bring to one length."""
+        nodes = [self._tree, *(children(self._tree) or {}).values()]
+        return any(
+            isinstance(node, list) and len(node) == self.count and isinstance(node[0], str)
+            for node in nodes
+        )
+
     def batch(self, rows: np.ndarray, *, gradients: bool = False) -> Any:
         """Copies of the given rows, laid out as the inputs were, for the model to do with."""
         index = torch.from_numpy(np.ascontiguousarray(rows))
 
         def cut(node: Any) -> Any:
             if isinstance(node, Tensor):
-                part = node.index_select(0, index.to(node.device)) if node.ndim else node.clone()
+                part = _rows_of(node, index) if node.ndim else node.clone()
                 return self._placement.place(part, gradients=gradients)
             if isinstance(node, list) and len(node) == self.count:
                 return [node[row] for row in rows]
@@ -60,6 +69,12 @@ class Inputs:
             return rebuild(node, {key: cut(child) for key, child in items.items()})
 
         return cut(self._tree)
+
+
+def _rows_of(tensor: Tensor, index: Tensor) -> Tensor:
+    if tensor.ndim == 1:  # PyTorch cannot select from a vector of its wider unsigned types
+        return _rows_of(tensor[:, None], index).squeeze(1)
+    return tensor.index_select(0, index.to(tensor.device))
 
 
 def call_with(model: nn.Module, batch: Any) -> Any:

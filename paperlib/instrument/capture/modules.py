@@ -6,15 +6,11 @@ from itertools import chain
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from paperlib.instrument.capture.draws import random_state_restored
-from paperlib.instrument.capture.torch_private import (
-    compiler_is_loaded,
-    submodules,
-    uncompiled,
-    writes,
-)
+from paperlib.instrument.capture.state import gradients_restored, state_restored
+from paperlib.instrument.capture.torch_private import compiler_is_loaded, submodules, uncompiled
 from paperlib.instrument.errors import AuditError
 
 # Given a module and a function that runs its real call, returns what the call should return.
@@ -103,8 +99,9 @@ def borrowed(*models: nn.Module) -> Iterator[None]:
         if compiler_is_loaded():  # otherwise nothing is compiled, and it is slow to load
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         for model in models:
+            stack.enter_context(gradients_restored(model))  # first, as train() may unfreeze weights
             stack.enter_context(_in_eval_mode(model))
-            stack.enter_context(_state_restored(model))
+            stack.enter_context(state_restored(model))
         yield
 
 
@@ -113,8 +110,10 @@ def _turn_off_tf32(stack: ExitStack) -> None:
     matmul: Any = torch.backends.cuda.matmul
     cudnn: Any = torch.backends.cudnn
     with suppress(RuntimeError):
-        if torch.get_float32_matmul_precision() == "medium":  # the flag below cannot bring it back
-            stack.callback(torch.set_float32_matmul_precision, "medium")
+        precision = torch.get_float32_matmul_precision()
+        if precision != "highest":  # it sets more than the flags below, and must agree with them
+            stack.callback(torch.set_float32_matmul_precision, precision)
+            torch.set_float32_matmul_precision("highest")
     for backend in matmul, cudnn:
         try:
             if backend.allow_tf32:
@@ -146,36 +145,3 @@ def _in_eval_mode(model: nn.Module) -> Iterator[None]:
         model.train(modes[model])  # an overridden train() may do more than set the flag
         for module, training in modes.items():
             module.training = training
-
-
-@contextmanager
-def _state_restored(model: nn.Module) -> Iterator[None]:
-    """Undo what passes leave behind: attributes, hooks, buffers and gradients."""
-    attributes = [vars(module) for module in model.modules()]
-    values = [value for owned in attributes for value in owned.values()]
-    containers = attributes + [value for value in values if isinstance(value, dict | list | set)]
-    contents = [container.copy() if container else () for container in containers]
-    tensors = [*model.buffers(), *(value for value in values if isinstance(value, Tensor))]
-    copies = [(t, writes(t), t.detach().clone()) for t in tensors if not t.is_inference()]
-    gradients = [(weight, weight.grad, weight.requires_grad) for weight in model.parameters()]
-    for weight, _, _ in gradients:
-        weight.grad = None
-    try:
-        yield
-    finally:
-        for container, content in zip(containers, contents, strict=True):
-            if container or content:
-                container.clear()
-                (container.extend if isinstance(container, list) else container.update)(content)
-        for tensor, version, before in copies:
-            # Writing through .data leaves the version alone, so compare the values too.
-            if writes(tensor) != version or not _equal(tensor, before):
-                tensor.data = before if tensor.shape != before.shape else tensor.data.copy_(before)
-        for weight, gradient, required in gradients:
-            weight.grad = gradient
-            if weight.requires_grad != required:
-                weight.requires_grad_(required)
-
-
-def _equal(tensor: Tensor, before: Tensor) -> bool:
-    return tensor.is_meta or tensor.layout != torch.strided or torch.equal(tensor, before)

@@ -66,6 +66,12 @@ def rebuild(container: Any, items: dict[Any, Any]) -> Any:
     if isinstance(container, Mapping) and not isinstance(container, MutableMapping):
         return kind(items)
     rebuilt = copy.copy(container)
+    if isinstance(container, MutableMapping) and hasattr(container, "__dict__"):
+        if vars(container) is container:  # its items are its attributes
+            rebuilt.__dict__ = rebuilt
+        else:  # it may keep its items in a dict of its own, which the copy must not share
+            own = vars(rebuilt)
+            own |= {name: copy.copy(held) for name, held in own.items() if isinstance(held, dict)}
     for key, value in items.items():
         if isinstance(rebuilt, MutableMapping):
             rebuilt[key] = value

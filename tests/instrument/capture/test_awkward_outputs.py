@@ -244,3 +244,13 @@ def test_sites_that_cannot_be_edited_by_sample(wired, run, wiring, message):
 
 def test_a_site_of_one_number_per_sample(wired, carries_all):
     carries_all(wired(lambda m, x: m.site(x[:, 2]), site=nn.Identity()), readout=lambda y: y)
+
+
+def test_a_dict_whose_items_are_its_attributes(wired, carries_all):
+    class Attributes(dict):
+        def __init__(self, **items):
+            super().__init__(**items)
+            self.__dict__ = self
+
+    site = wired(lambda m, x: Attributes(hidden=m.site(x)))
+    carries_all(wired(lambda m, x: m.site(x).hidden, site=site))

@@ -200,3 +200,20 @@ def test_a_wrong_owner_is_refused(wired, run, graphs, owner, message):
 def test_refusals_name_their_cause(wired, run, x, change, message):
     with pytest.raises(AuditError, match=message):
         run(wired(), **change(x))
+
+
+def test_strings_whose_padding_reaches_a_pooled_site_are_refused(wired):
+    def forward(model, batch):
+        return model(pad_sequence([torch.ones(len(text), 4) for text in batch], batch_first=True))
+
+    texts = ["a" * (2 + row % 5) for row in range(200)]
+    texts[5] = "a" * 30
+    site = Site("site", pool="mean", feature_axis=-1)
+    with pytest.raises(AuditError, match="padding"):
+        paperlib.activations(wired(), texts, site=site, forward=forward)
+
+
+def test_a_vector_of_unsigned_token_ids(wired):
+    ids = torch.arange(100).numpy().astype("uint16")
+    model = wired(lambda m, ids: m.site(ids.float()[:, None]), site=nn.Identity())
+    assert paperlib.activations(model, ids, site="site")[:, 0].tolist() == list(range(100))

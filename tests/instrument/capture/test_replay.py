@@ -146,3 +146,12 @@ def test_work_in_place_that_changes_few_samples_is_not_skipped(wired, copier, x,
     unedited = captured.shifted(np.arange(300), torch.zeros(300, 4))
     assert captured.replays
     np.testing.assert_allclose(unedited[0], 2 * x[:, 2].clamp(-9, 9), rtol=1e-6)
+
+
+def test_a_model_that_sorts_its_batch_on_data_that_is_already_sorted(wired, run, x):
+    def sorts(m, x, length):
+        order = length.argsort(descending=True, stable=True)
+        return m.rnn(x[order])[order.argsort()] + m.site(x)
+
+    result = run(wired(sorts, rnn=nn.Identity()), (x, torch.arange(len(x), 0, -1)))
+    assert result.transfer == pytest.approx(0.5, abs=1e-3)

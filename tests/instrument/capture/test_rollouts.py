@@ -130,3 +130,19 @@ def test_a_generator_of_the_model_s_own_is_refused(wired, run):
     model = wired(lambda m, x: m.site(x) + torch.randn(x.shape, generator=generator))
     with pytest.raises(AuditError, match="generator of its own"):
         run(model, stochastic=True)
+
+
+def test_the_mean_over_the_calls_of_a_module_that_calls_itself(wired, x):
+    site = wired(lambda m, x, depth: m(x, depth - 1) + x if depth else x)
+    model = wired(lambda m, x: m.site(x, 2), site=site)
+    torch.testing.assert_close(paperlib.activations(model, x, site=EVERY), 2 * x)
+
+
+def test_a_mean_is_not_swapped_under_other_draws_than_the_donors(wired, run, x):
+    def noisy(m, x):
+        return m.site((x + torch.randn_like(x))[:, None].repeat(1, 2, 1)).mean(dim=1)
+
+    options = {"site": Site("site", pool="mean", feature_axis=-1), "stochastic": True}
+    assert math.isnan(run(wired(noisy), **options).reach)
+    twins = run(wired(noisy), counterfactual=(x.flip(0), x.flip(0)[:, 2]), **options)
+    assert twins.reach == pytest.approx(1, abs=1e-3)
