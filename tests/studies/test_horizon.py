@@ -19,6 +19,7 @@ from paperlib.studies.horizon import (
 from paperlib.studies.horizon.operators import varying_map_miss
 from paperlib.studies.horizon.predictors import Formula, towards_donors
 from paperlib.worlds.physics import SYSTEMS, advance, simulate
+from paperlib.worlds.physics.orbits import Orbits
 
 IDENTITY = nn.Sequential(OrderedDict(hidden1=nn.Identity(), output=nn.Tanh()))
 
@@ -86,6 +87,22 @@ def test_the_true_flow_keeps_the_third_law():
     clocks = read_clock(Network(model, data, "next", None, ("state",)), time=0.5)
     whole = clocks.query("edit == 'whole'").set_index("invariant")["clock"]
     assert whole.to_dict() == pytest.approx({"energy": 1, "angular_momentum": 0}, abs=0.01)
+
+
+def test_a_flow_that_is_true_only_among_the_data_keeps_the_law_within_it():
+    data = simulate("kepler", seed=0, trajectories=400, per_trajectory=1, duration=0.02)
+    axis = Orbits.through(data.test.states).axis
+
+    def stops_outside(states):
+        own = Orbits.through(states).axis[:, None]
+        known = (own > axis.min() - 1e-5) & (own < axis.max() + 1e-5)
+        return np.where(known, advance(SYSTEMS["kepler"].dynamics, states, 0.5), states)
+
+    model = nn.Sequential(OrderedDict(state=nn.Identity(), output=Formula(stops_outside)))
+    clocks = read_clock(Network(model, data, "next", None, ("state",)), time=0.5)
+    whole = clocks.query("edit == 'whole' and invariant == 'energy'")
+    assert whole["within"].item() == pytest.approx(1, abs=0.01)
+    assert abs(whole["clock"].item() - 1) > 0.1
 
 
 @pytest.mark.parametrize(("system", "closes"), [("lc", True), ("pendulum", False)])

@@ -99,7 +99,9 @@ def read_clock(network: Network, *, time: float) -> pd.DataFrame:
     pandas.DataFrame
         A row per invariant, site and edit. ``clock`` is the slope of the predicted phase's change
         on what the third law gives for the change of energy: the law is 1 for energy, and 0 for
-        angular momentum. A prediction that is on no ellipse counts as unmoved.
+        angular momentum. A prediction that is on no ellipse counts as unmoved. ``within`` is the
+        same slope without the orbits that the change of energy makes larger or smaller than any
+        in the data.
     """
     data, clean = network.data, Orbits.through(network.predict()).phase
     orbits = Orbits.through(data.test.states)
@@ -107,6 +109,7 @@ def read_clock(network: Network, *, time: float) -> pd.DataFrame:
     by_energy = orbits.reshaped(eccentricity, changing="energy")
     by_momentum = orbits.reshaped(eccentricity, changing="angular_momentum")
     law = time * (by_energy.axis**-1.5 - orbits.axis**-1.5)
+    inside = (orbits.axis.min() <= by_energy.axis) & (by_energy.axis <= orbits.axis.max())
     rows = []
     for name, others in ("energy", by_energy), ("angular_momentum", by_momentum):
         # Orbits run both ways, and only the size of the angular momentum shapes one.
@@ -117,8 +120,9 @@ def read_clock(network: Network, *, time: float) -> pd.DataFrame:
             for edit in "whole", "pattern", "shuffled":
                 phase = Orbits.through(_predict(captured, shifts[edit])).phase
                 labels = {"invariant": name, "site": captured.site.name, "edit": edit}
-                clock = _slope(np.nan_to_num(wrapped(phase - clean)), law)
-                rows.append(labels | {"seed": data.seed, "clock": clock})
+                lag = np.nan_to_num(wrapped(phase - clean))
+                slopes = {"clock": _slope(lag, law), "within": _slope(lag[inside], law[inside])}
+                rows.append(labels | {"seed": data.seed} | slopes)
     return pd.DataFrame(rows)
 
 

@@ -13,7 +13,7 @@ from paperlib.studies.conditions import Network, train_next
 from paperlib.worlds.physics import STEP, Dataset, look_ahead
 from paperlib.worlds.physics.oscillator import TURN, Oscillator
 
-# A counterfactual goes this share of the way to a donor's value, so that it stays among the data.
+# A counterfactual goes this share of the way to a donor's value, to stay near the data.
 SHARE = 0.25
 
 
