@@ -90,6 +90,7 @@ def estimate_transfers(
     amounts = design.pairs.difference(BlockEdits.join(blocks, [edit] * BLOCKS).amounts)
     carried = [np.zeros((len(path), pattern.shape[1])) for pattern in patterns]
     heights = np.zeros(len(path))
+    reached: set[Place] = set()
     runner.model.requires_grad_(False)  # the runner restores it
     for step, shares in enumerate(torch.from_numpy(path)):
         for batch in runner.batches_for(design.pairs.target):
@@ -99,13 +100,23 @@ def estimate_transfers(
             shift = torch.tensordot(batch.filled(shares[batch.at, None]) * own, patterns[0], dims=1)
             height, gradients = _differentiate(runner, places, batch.rows, shift, weights)
             heights[step] += height
-            for sums, gradient, pattern in zip(carried, gradients, patterns, strict=True):
-                along = torch.tensordot(own.T.to(gradient.dtype), gradient, dims=1)
-                sums[step] += (along * pattern).sum(dim=(0, 2)).numpy()
+            reached.update(gradients)
+            for sums, place, pattern in zip(carried, places, patterns, strict=True):
+                if place in gradients:
+                    along = torch.tensordot(own.T.to(gradients[place]), gradients[place], dims=1)
+                    sums[step] += (along * pattern).sum(dim=(0, 2)).numpy()
     if not all(np.isfinite(sums).all() for sums in carried):
         raise AuditError(
             "The gradients are not finite (NaN or infinite) along the edit. Clamp the readout's "
             "argument, or use paperlib.profile, which needs no gradients."
+        )
+    if missed := [place.site.name for place in places if place not in reached]:
+        warnings.warn(
+            f"No gradient reaches {', '.join(map(repr, dict.fromkeys(missed)))}, so the scan reads "
+            "0 there. Either the readout does not depend on them, or no_grad or detach cuts the "
+            "path. paperlib.profile needs no gradients.",
+            RuntimeWarning,
+            stacklevel=3,
         )
     # Along the path both the readout and its slope are known, so each can check the other.
     misfit = heights[-1] - heights[0] - np.trapezoid(carried[0].sum(axis=1), path[:, 0])
@@ -132,8 +143,8 @@ def _staggered(pairs: int) -> np.ndarray:
 
 def _differentiate(
     runner: Runner, places: Sequence[Place], rows: np.ndarray, shift: Tensor, weights: Tensor
-) -> tuple[float, list[Tensor]]:
-    """The weighted readout with the first site shifted, and its gradient at every site."""
+) -> tuple[float, dict[Place, Tensor]]:
+    """The weighted readout with the first site shifted, and its gradient wherever it has one."""
     zeros: dict[Place, Tensor] = {}
 
     def tap(place: Place, _: int, tensor: Tensor) -> Tensor:
@@ -159,11 +170,16 @@ def _differentiate(
             raise AuditError(_NO_GRADIENT)
         wide = value.to(torch.promote_types(value.dtype, torch.float32)).reshape(weights.shape)
         height = (wide * weights.to(wide)).sum()
-    gradients = torch.autograd.grad(height, [zeros[p] for p in places], materialize_grads=True)
-    parts = (_by_position(p, each, rows).cpu() for p, each in zip(places, gradients, strict=True))
-    return float(height.detach()), [
-        part.to(torch.promote_types(part.dtype, torch.float32)) for part in parts
-    ]
+    gradients = torch.autograd.grad(height, [zeros[p] for p in places], allow_unused=True)
+    parts = {
+        place: _by_position(place, gradient, rows).cpu()
+        for place, gradient in zip(places, gradients, strict=True)
+        if gradient is not None
+    }
+    return float(height.detach()), {
+        place: part.to(torch.promote_types(part.dtype, torch.float32))
+        for place, part in parts.items()
+    }
 
 
 def _by_position(place: Place, tensor: Tensor, rows: np.ndarray) -> Tensor:

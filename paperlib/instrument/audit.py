@@ -69,7 +69,8 @@ def audit(  # type: ignore[misc]
     Parameters
     ----------
     model : torch.nn.Module
-        It is run in eval mode on its own device, and left as it was found.
+        It is run in eval mode on its own device, and left as it was found, down to the items of
+        a list or dict that a module holds, but no deeper.
     inputs : tensor, array or data frame, or a tuple or dict of them, or a Dataset or DataLoader
         The first axis is samples, at least 25. A tuple holds positional arguments and a dict
         keywords; values in them that are not arrays are passed to every batch unchanged. A data

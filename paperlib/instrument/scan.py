@@ -1,5 +1,6 @@
 """A map of a whole network from a few gradient passes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,6 +14,7 @@ from paperlib.instrument.call import prepare
 from paperlib.instrument.capture.listing import chosen_sites
 from paperlib.instrument.capture.memory import MEMORY_GIB, Budget
 from paperlib.instrument.capture.nested import fetch
+from paperlib.instrument.capture.padding import run_padding_check
 from paperlib.instrument.capture.runner import Readout, Runner
 from paperlib.instrument.capture.site import Site, as_site
 from paperlib.instrument.capture.survey import Survey
@@ -160,6 +162,7 @@ def scan(
         Budget(memory_gib, runner.count, pairs).check_readouts(runner.width - 1)
         asked = dict(zip(survey.places, chosen, strict=True))
         places = sorted(asked, key=lambda place: survey.first.calls.index(place.call))
+        run_padding_check(survey, [place for place in places if place.site == asked[place]])
         patterns, clean = sum_patterns(runner, places, design)
         patterns = [
             pattern.mean(dim=1, keepdim=True).expand_as(pattern) if asked[place].pool else pattern
@@ -170,13 +173,17 @@ def scan(
     by_place = dict(zip(places, found, strict=True))
     cells: dict[tuple[str, int | None], Site] = {}
     rows = []
+    alike: Counter[str] = Counter()
     for place, site in asked.items():
-        split = place.site != site
+        split, name = place.site != site, str(site)
+        alike[name] += 1
+        if alike[name] > 1:  # as two sites are that differ only in a position per sample
+            name += f" #{alike[name]}"
         for position, transfer in (
             enumerate(by_place[place]) if split else [(None, by_place[place].sum())]
         ):
-            cells[str(site), position] = replace(site, position=position) if split else site
-            rows.append((str(site), position, float(transfer)))
+            cells[name, position] = replace(site, position=position) if split else site
+            rows.append((name, position, float(transfer)))
     table = pd.DataFrame(rows, columns=["site", "position", "transfer"]).astype(
         {"position": "Int64"}
     )

@@ -1,6 +1,7 @@
 """The scan against exact edits, and against planted routes."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -102,3 +103,37 @@ def test_confirm_finds_its_cell_in_a_table_that_was_edited(routed, tokens, x):
     found = paperlib.scan(routed, tokens, x[:, 2], sites=["late"], readout=third)
     found.table.index = found.table.index[::-1]
     assert found.confirm(1).audits[0].transfer == pytest.approx(0.7, abs=1e-4)
+
+
+def test_a_site_that_no_gradient_reaches_is_named(wired, x):
+    def wiring(m, x):
+        early = m.early(x)
+        with torch.no_grad():
+            frozen = m.frozen(x)
+        return 0.1 * early + frozen
+
+    model = wired(wiring, early=nn.Identity(), frozen=nn.Identity())
+    with pytest.warns(RuntimeWarning, match="No gradient reaches 'frozen',"):
+        paperlib.scan(model, x, x[:, 2], sites=["early", "frozen"], readout=third)
+
+
+def test_sites_that_print_alike_are_confirmed_apart(wired, tokens, x):
+    model = wired(lambda m, tokens: m.site(tokens)[:, -1])
+    sites = [Site("site", position=np.full(len(x), at), feature_axis=2) for at in (4, 0)]
+    found = paperlib.scan(model, tokens, x[:, 2], sites=sites, readout=third)
+    assert found.table["site"].is_unique
+    assert found.confirm(1).table["transfer"].item() == pytest.approx(1, abs=1e-3)
+
+
+def test_a_position_that_is_padding_is_refused(wired, tokens, x):
+    samples = [row if number % 64 == 1 else row[2:] for number, row in enumerate(tokens)]
+    model = wired(lambda m, tokens: m.site(tokens).sum(dim=1))
+
+    def scan(position):
+        site = Site("site", position=position, feature_axis=2)
+        collate = partial(nn.utils.rnn.pad_sequence, batch_first=True)
+        return paperlib.scan(model, samples, x[:, 2], sites=[site], readout=third, collate=collate)
+
+    assert scan(2).table["transfer"].item() > 0.5
+    with pytest.raises(AuditError, match="padding"):
+        scan(-1)

@@ -5,23 +5,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from torch import Tensor, nn
+from torch import nn
 
-from paperlib.instrument.capture.datasets import Collated
 from paperlib.instrument.capture.editing import Captured as Captured
 from paperlib.instrument.capture.editing import check_agreement
 from paperlib.instrument.capture.layout import changing_shape, not_finite
 from paperlib.instrument.capture.memory import MEMORY_GIB, Budget, Width
 from paperlib.instrument.capture.modules import intercepted
 from paperlib.instrument.capture.nested import fetch
+from paperlib.instrument.capture.padding import check_padding, may_pad
 from paperlib.instrument.capture.place import Place
 from paperlib.instrument.capture.readouts import Readout, name_readouts
 from paperlib.instrument.capture.replay import Cache
 from paperlib.instrument.capture.runner import Runner
-from paperlib.instrument.capture.samples import disagreement
 from paperlib.instrument.capture.site import Sites, as_joint
 from paperlib.instrument.capture.survey import Survey
-from paperlib.instrument.errors import AuditError
 
 
 def capture(
@@ -114,20 +112,7 @@ def _clean_pass(survey: Survey, group: list[list[Place]], cache: Cache) -> list[
     if not runner.stochastic:  # else other batches have other draws
         for trace in survey.first, survey.second:
             check_agreement(runner, clean, trace.rows, trace.readouts, survey.epsilon)
-        if isinstance(runner.inputs, Collated) or runner.inputs.holds_text:
-            for place, store in stores.items():
-                _check_padding(survey, place, store)
+    if may_pad(runner):
+        for place, store in stores.items():
+            check_padding(survey, place, store[survey.first.rows])
     return captures
-
-
-def _check_padding(survey: Survey, place: Place, store: Tensor) -> None:
-    """A collate function or a tokeniser pads to a batch's longest sample, which varies."""
-    if place.every_call:
-        return
-    rows, tensor = survey.first.rows, fetch(place.call.output, place.path)
-    if disagreement(place.layout.features(tensor, rows).cpu(), store[rows], tensor.dtype) > 1:
-        raise AuditError(
-            f"A sample's features at site {str(place.site)!r} change with the batch that it is "
-            "in, as they do when they take in padding. Give Site a `position` that is never "
-            "padding, or an `owner` that gives -1 to padding."
-        )

@@ -73,7 +73,7 @@ class Inputs:
 
 def _rows_of(tensor: Tensor, index: Tensor) -> Tensor:
     if tensor.ndim == 1:  # PyTorch cannot select from a vector of its wider unsigned types
-        return _rows_of(tensor[:, None], index).squeeze(1)
+        return _rows_of(tensor[:, None], index).squeeze(1).clone()
     return tensor.index_select(0, index.to(tensor.device))
 
 

@@ -112,6 +112,8 @@ def _turn_off_tf32(stack: ExitStack) -> None:
     with suppress(RuntimeError):
         precision = torch.get_float32_matmul_precision()
         if precision != "highest":  # it sets more than the flags below, and must agree with them
+            if cpu := getattr(torch.backends.mkldnn, "matmul", None):
+                stack.callback(setattr, cpu, "fp32_precision", cpu.fp32_precision)
             stack.callback(torch.set_float32_matmul_precision, precision)
             torch.set_float32_matmul_precision("highest")
     for backend in matmul, cudnn:

@@ -68,7 +68,7 @@ def rebuild(container: Any, items: dict[Any, Any]) -> Any:
     rebuilt = copy.copy(container)
     if isinstance(container, MutableMapping) and hasattr(container, "__dict__"):
         if vars(container) is container:  # its items are its attributes
-            rebuilt.__dict__ = rebuilt
+            object.__setattr__(rebuilt, "__dict__", rebuilt)
         else:  # it may keep its items in a dict of its own, which the copy must not share
             own = vars(rebuilt)
             own |= {name: copy.copy(held) for name, held in own.items() if isinstance(held, dict)}

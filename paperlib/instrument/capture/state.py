@@ -31,10 +31,12 @@ def gradients_restored(model: nn.Module) -> Iterator[None]:
 
 @contextmanager
 def state_restored(model: nn.Module) -> Iterator[None]:
-    """Put back attributes, hooks and buffers."""
+    """Put back attributes, hooks and buffers. Containers within containers are the caller's."""
     modules = list(model.modules())
-    contents = _contents([vars(module) for module in modules])
-    loose = (value for module in modules for value in vars(module).values())
+    attributes = [vars(module) for module in modules]
+    loose = [value for owned in attributes for value in owned.values()]
+    containers = attributes + [value for value in loose if isinstance(value, _CONTAINERS)]
+    contents = [(each, *(_held(each) if each else ((), ()))) for each in containers]
     # Weights are too large to copy, but an embedding with max_norm rescales its own as it runs.
     embeddings = (m for m in modules if isinstance(m, nn.Embedding | nn.EmbeddingBag))
     tensors = [
@@ -53,18 +55,6 @@ def state_restored(model: nn.Module) -> Iterator[None]:
             # Writing through .data leaves the version alone, so compare the values too.
             if writes(tensor) != version or not _equal(tensor, before):
                 tensor.data = before if tensor.shape != before.shape else tensor.data.copy_(before)
-
-
-def _contents(containers: list[Any]) -> list[tuple[Any, tuple[Any, ...], tuple[Any, ...]]]:
-    """These containers and all within them, each with the keys and values that it now holds."""
-    found, left = {}, list(containers)
-    while left:
-        container = left.pop()
-        if id(container) not in found:
-            keys, values = _held(container) if container else ((), ())
-            found[id(container)] = container, keys, values
-            left += [value for value in values if isinstance(value, _CONTAINERS)]
-    return list(found.values())
 
 
 def _held(container: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:

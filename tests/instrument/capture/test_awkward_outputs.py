@@ -250,7 +250,9 @@ def test_a_dict_whose_items_are_its_attributes(wired, carries_all):
     class Attributes(dict):
         def __init__(self, **items):
             super().__init__(**items)
-            self.__dict__ = self
+            object.__setattr__(self, "__dict__", self)
+
+        __setattr__ = dict.__setitem__
 
     site = wired(lambda m, x: Attributes(hidden=m.site(x)))
     carries_all(wired(lambda m, x: m.site(x).hidden, site=site))

@@ -215,5 +215,5 @@ def test_strings_whose_padding_reaches_a_pooled_site_are_refused(wired):
 
 def test_a_vector_of_unsigned_token_ids(wired):
     ids = torch.arange(100).numpy().astype("uint16")
-    model = wired(lambda m, ids: m.site(ids.float()[:, None]), site=nn.Identity())
+    model = wired(lambda m, ids: m.site(ids.detach_().float()[:, None]), site=nn.Identity())
     assert paperlib.activations(model, ids, site="site")[:, 0].tolist() == list(range(100))

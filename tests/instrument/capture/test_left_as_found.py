@@ -45,7 +45,7 @@ def test_a_frozen_config_keeps_its_items(wired, carries_all):
     assert model.config == {"width": 4}
 
 
-def test_containers_within_containers_are_put_back(wired, carries_all):
+def test_a_modules_containers_are_put_back_but_not_the_callers_log_within_one(wired, carries_all):
     def logs(m, x):
         m.log["seen"].append(len(x))
         m.log["last"] = x
@@ -54,10 +54,9 @@ def test_containers_within_containers_are_put_back(wired, carries_all):
 
     model = wired(logs)
     model.log, model.recent = {"seen": [0]}, deque([1], maxlen=2)
-    model.log["itself"] = model.log
     carries_all(model)
-    assert list(model.log) == ["seen", "itself"]
-    assert model.log["seen"] == [0]
+    assert list(model.log) == ["seen"]
+    assert len(model.log["seen"]) > 1
     assert model.recent == deque([1])
 
 
@@ -92,3 +91,12 @@ def test_the_precision_of_matrix_products_can_be_read_and_comes_back(wired, carr
     carries_all(wired(lambda m, x: seen.add(torch.get_float32_matmul_precision()) or m.site(x)))
     assert seen == {"highest"}
     assert torch.get_float32_matmul_precision() == "high"
+
+
+def test_the_precision_can_be_read_once_the_caller_turns_tf32_off_again(wired, carries_all):
+    torch.backends.cuda.matmul.allow_tf32 = True
+    try:
+        carries_all(wired())
+    finally:
+        torch.backends.cuda.matmul.allow_tf32 = False
+    assert torch.get_float32_matmul_precision() == "highest"
